@@ -15,7 +15,7 @@ import httpx
 
 from proof import t3_codex
 from proof.sandbox import Sandbox, npm_package, until
-from t3poll import clock
+from t3poll.support import clock
 
 VERSION = "0.0.42"
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from t3poll.errors import T3pollError
-from t3poll.files import private_file, read_text, write_private
-from t3poll.settings import state_home
-from t3poll.text import one_line
+from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import private_file, read_text, write_private
+from t3poll.support.text import one_line
 
 SIZE_LIMIT = 1_000_000
 

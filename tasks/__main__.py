@@ -5,10 +5,10 @@ import logging
 import sys
 from typing import Any
 
-from t3poll import clock
-from t3poll.consumer import TAKE_OVER
-from t3poll.errors import T3pollError, explained
-from t3poll.process import report_ready
+from t3poll.engine.consumer import TAKE_OVER
+from t3poll.support import clock
+from t3poll.support.errors import T3pollError, explained
+from t3poll.support.processes import report_ready
 from tasks import huey
 from tasks.storage import epoch
 

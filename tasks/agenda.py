@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from t3poll import clock, retry
-from t3poll.delivery import deliver
-from t3poll.errors import T3pollError
+from t3poll.engine.delivery import deliver
+from t3poll.engine.poller import Poller
 from t3poll.ledger import owed
 from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import open_ledger
-from t3poll.polling.poller import Poller
+from t3poll.support import clock, retry
+from t3poll.support.errors import T3pollError
 from tasks.storage import naive_utc
 
 logger = logging.getLogger("huey.t3poll")

@@ -10,11 +10,12 @@ from typing import Any
 
 from huey.consumer import Consumer, Scheduler, Worker
 
-from t3poll import clock, consumer
-from t3poll.errors import T3pollError
+from t3poll.engine import consumer
+from t3poll.engine.upkeep import Upkeep
 from t3poll.ledger import owed
 from t3poll.ledger.database import NewerLedger
-from t3poll.upkeep import Upkeep
+from t3poll.support import clock
+from t3poll.support.errors import T3pollError
 from tasks.agenda import Agenda
 
 logger = logging.getLogger("huey.t3poll")

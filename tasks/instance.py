@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from huey import SqliteHuey
 from huey.serializer import JSONSerializer
 
-from t3poll import clock
-from t3poll.settings import state_home
+from t3poll.support import clock
+from t3poll.support.environment import state_home
 from tasks.storage import QueueStorage, naive_utc
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from typing import Any
 
 from huey.storage import SqliteStorage
 
-from t3poll import clock
-from t3poll.files import private_file
 from t3poll.ledger.database import file_identity, is_damage, remove_database
+from t3poll.support import clock
+from t3poll.support.files import private_file
 
 _ARGUMENT = "json_extract(CAST(data AS TEXT), '$.value.args[0]')"
 _WHILE_RUNNING = 60

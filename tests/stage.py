@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psutil
 
-from t3poll.files import write_private
 from t3poll.simulator.github import GitHubSimulator
 from t3poll.simulator.t3 import T3Simulator
+from t3poll.support.files import write_private
 from tests.waiting import until
 
 INSTALLED = Path(sys.executable).parent / "t3poll"

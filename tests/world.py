@@ -5,16 +5,17 @@ import time
 from contextlib import ExitStack
 from unittest import mock
 
-from t3poll import clock, consumer
-from t3poll.delivery import deliver
 from t3poll.destinations.protocol import Accepted, Address, Caller, Hold
+from t3poll.engine import consumer
+from t3poll.engine.delivery import deliver
+from t3poll.engine.poller import Poller
 from t3poll.ledger import owed
 from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import open_ledger
-from t3poll.polling.poller import Poller
 from t3poll.service.options import Choices
 from t3poll.service.watching import register
 from t3poll.simulator.github import GitHubSimulator
+from t3poll.support import clock
 
 
 class Inbox:

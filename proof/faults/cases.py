@@ -31,7 +31,7 @@ CASES = (
 SAFEGUARDS = {
     "one transaction for a poll and its news": (
         crashes.kills_at_each_boundary,
-        ("t3poll/polling/recording.py", "judgement.told)\n", "judgement.told); db.commit()\n"),
+        ("t3poll/engine/recording.py", "judgement.told)\n", "judgement.told); db.commit()\n"),
     ),
     "a frozen command outlives a crash": (
         crashes.kills_at_each_boundary,
@@ -43,19 +43,23 @@ SAFEGUARDS = {
     ),
     "a retry repeats its ids": (
         servers.t3_misbehaves,
-        ("t3poll/delivery.py", "isinstance(outcome, Rejected)", "isinstance(outcome, Rejected | Uncertain)"),
+        (
+            "t3poll/engine/delivery.py",
+            "isinstance(outcome, Rejected)",
+            "isinstance(outcome, Rejected | Uncertain)",
+        ),
     ),
     "only an acknowledgement counts": (
         servers.t3_misbehaves,
         (
-            "t3poll/delivery.py",
+            "t3poll/engine/delivery.py",
             "command, destination.send(command, memo)",
             "command, destination.send(command, memo) and Accepted()",
         ),
     ),
     "a rejection gets new ids": (
         servers.t3_misbehaves,
-        ("t3poll/delivery.py", "isinstance(outcome, Rejected)", "False"),
+        ("t3poll/engine/delivery.py", "isinstance(outcome, Rejected)", "False"),
     ),
     "the queue is rebuilt from the ledger": (
         crashes.queue_file_lost,
@@ -67,7 +71,7 @@ SAFEGUARDS = {
     ),
     "one consumer holds a lock": (
         clients.concurrent_watches,
-        ("t3poll/locks.py", "; BEGIN EXCLUSIVE", ""),
+        ("t3poll/support/locks.py", "; BEGIN EXCLUSIVE", ""),
     ),
     "the lock is given up inside the last transaction": (
         clients.watch_against_exit,
@@ -77,7 +81,10 @@ SAFEGUARDS = {
         clients.stop_against_delivery,
         ("t3poll/ledger/unsent.py", "ending is Ending.STOPPED or ", ""),
     ),
-    "each request has a deadline": (servers.github_drips, ("t3poll/web.py", "        timer.start()\n", "")),
+    "each request has a deadline": (
+        servers.github_drips,
+        ("t3poll/support/web.py", "        timer.start()\n", ""),
+    ),
     "many workers": (servers.github_drips, ("tasks/consumer.py", "WORKERS = 16", "WORKERS = 1")),
     "a refusal stops the whole token": (
         servers.github_refuses,
@@ -97,7 +104,7 @@ SAFEGUARDS = {
     ),
     "a watch keeps its client's way to GitHub": (
         clients.clients_with_different_environments,
-        ("t3poll/polling/poller.py", "Access.load(access_id)", 'Access(host="", api="", graphql="")'),
+        ("t3poll/engine/poller.py", "Access.load(access_id)", 'Access(host="", api="", graphql="")'),
     ),
     "a newer ledger is refused": (
         clients.upgrade,
@@ -105,7 +112,7 @@ SAFEGUARDS = {
     ),
     "state is private from the start": (
         servers.token_changes,
-        ("t3poll/files.py", "path.touch(mode=0o600)", "path.touch(); path.chmod(0o644)"),
+        ("t3poll/support/files.py", "path.touch(mode=0o600)", "path.touch(); path.chmod(0o644)"),
     ),
 }
 

@@ -11,10 +11,10 @@ BOUNDARIES = {
     "stored, not committed": "after t3poll.ledger.unsent.add",
     "stored, not frozen": "before t3poll.ledger.deliveries.begin_send",
     "frozen, not committed": "after t3poll.ledger.deliveries.begin_send",
-    "frozen, not sent": "before t3poll.delivery.Command",
+    "frozen, not sent": "before t3poll.engine.delivery.Command",
     "sent, not recorded": "before t3poll.ledger.deliveries.accept",
     "recorded, not committed": "after t3poll.ledger.deliveries.accept",
-    "recorded": "after t3poll.delivery.deliver",
+    "recorded": "after t3poll.engine.delivery.deliver",
 }
 
 

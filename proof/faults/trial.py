@@ -11,7 +11,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from t3poll.files import write_private
+from t3poll.support.files import write_private
 from tests.stage import Stage
 from tests.waiting import until
 

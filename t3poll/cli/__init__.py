@@ -6,8 +6,8 @@ from importlib import import_module
 import click
 
 from t3poll import __version__
-from t3poll.errors import T3pollError, explained
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError, explained
+from t3poll.support.text import one_line
 
 COMMANDS = (
     "watch", "wait", "status", "list", "stop", "log", "queue", "doctor",
@@ -22,7 +22,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"t3poll.cli.{cmd_name}_command").command
+        command: click.Command = import_module(f"t3poll.cli.{cmd_name}").command
         return command
 
 

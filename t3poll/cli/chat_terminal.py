@@ -10,10 +10,10 @@ from rich.text import Text
 from t3poll.cli.chat_view import TurnView
 from t3poll.config import Config
 from t3poll.destinations.agent.conversation import Conversation
-from t3poll.errors import T3pollError
 from t3poll.harness import launch
 from t3poll.harness.events import Done
-from t3poll.text import printable
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import printable
 
 _HELP = "/new [PROVIDER] starts another session. Ctrl-C stops a turn. /exit or Ctrl-D leaves."
 

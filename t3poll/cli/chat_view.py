@@ -15,7 +15,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from t3poll.harness import events
-from t3poll.text import one_line, printable
+from t3poll.support.text import one_line, printable
 
 # With HTML on, rich would drop `<T>` from a sentence.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import click
 
-from t3poll import clock
-from t3poll.text import one_line, printable
+from t3poll.support import clock
+from t3poll.support.text import one_line, printable
 
 Result = TypeVar("Result")
 _STEPS = ((86400, "d"), (3600, "h"), (60, "min"))

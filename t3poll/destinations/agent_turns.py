@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from t3poll import clock
-from t3poll.files import private_file, write_private
-from t3poll.locks import Lock
-from t3poll.settings import state_home
-from t3poll.text import counted, one_line
+from t3poll.support import clock
+from t3poll.support.environment import state_home
+from t3poll.support.files import private_file, write_private
+from t3poll.support.locks import Lock
+from t3poll.support.text import counted, one_line
 
 KEPT_SECONDS = 7 * 24 * 3600
 KEPT_TURNS = 1000

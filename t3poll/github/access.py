@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from t3poll.errors import T3pollError
-from t3poll.files import read_text, write_private
 from t3poll.github.failures import BadToken
 from t3poll.github.hosts import api_urls, gh_hosts_file, gh_logins, is_cloud
-from t3poll.process import bare_environment
-from t3poll.settings import path_variable, state_home, variable
+from t3poll.support.environment import path_variable, state_home, variable
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import read_text, write_private
+from t3poll.support.processes import bare_environment
 
 _TOKEN = re.compile(r"[!-~]{1,4096}")
 _KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "XDG_DATA_HOME", "XDG_STATE_HOME")

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from t3poll import clock
 from t3poll.github.failures import BadToken, RateLimited
 from t3poll.github.stores import Stores
+from t3poll.support import clock
 
 CORE = "core"
 GRAPHQL = "graphql"

@@ -5,9 +5,9 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from t3poll.errors import T3pollError
 from t3poll.github.hosts import named_hosts
 from t3poll.github.reference import GITHUB, Repository, host_name
+from t3poll.support.errors import T3pollError
 
 _REMOTE = re.compile(
     r"(?:(?P<scheme>\w+)://)?(?:[^@/]+@)?(?P<host>[\w.-]+)(?P<port>:\d+(?=/.*/))?[:/]+"

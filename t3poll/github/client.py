@@ -9,13 +9,13 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import urljoin
 
-from t3poll import clock, retry
-from t3poll.errors import T3pollError
 from t3poll.github.access import Access
 from t3poll.github.budget import CORE, EVERYTHING, GRAPHQL, Budget
 from t3poll.github.failures import BadToken, Denied, Outage, Unreadable
 from t3poll.github.stores import Stores
-from t3poll.web import Reply, Web
+from t3poll.support import clock, retry
+from t3poll.support.errors import T3pollError
+from t3poll.support.web import Reply, Web
 
 _REDIRECTS = (301, 302, 307, 308)
 _REPOSITORY = re.compile(r"/repos/[^/?]+/[^/?]+|/repositories/\d+")

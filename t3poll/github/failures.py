@@ -1,6 +1,6 @@
 """Why a read failed, sorted by who can mend it."""
 
-from t3poll.errors import T3pollError
+from t3poll.support.errors import T3pollError
 
 
 class Unreadable(T3pollError):

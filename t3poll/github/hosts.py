@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 from t3poll import config
-from t3poll.errors import T3pollError
-from t3poll.files import read_text
 from t3poll.github.reference import GITHUB, default_host, host_name
-from t3poll.settings import path_variable, variable
+from t3poll.support.environment import path_variable, variable
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import read_text
 
 
 def gh_hosts_file() -> Path:
@@ -50,7 +50,7 @@ def is_cloud(host: str) -> bool:
 
 def api_urls(host: str) -> tuple[str, str]:
     """REST and GraphQL. A host is never contacted just because it stands in a URL."""
-    from t3poll.web import checked_url
+    from t3poll.support.web import checked_url
 
     if host != GITHUB and host not in named_hosts():
         raise T3pollError(

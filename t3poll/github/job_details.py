@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from t3poll.errors import T3pollError
 from t3poll.github import models
 from t3poll.github.client import Client
 from t3poll.github.pages import Pages, Source
 from t3poll.github.reference import Repository
-from t3poll.text import printable, shorten
-from t3poll.web import NoAnswer, is_loopback
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import printable, shorten
+from t3poll.support.web import NoAnswer, is_loopback
 
 LOG_DEADLINE = 45.0
 _ERROR = b"##[error]"

@@ -5,9 +5,9 @@ from itertools import product
 from pathlib import Path
 from urllib.parse import urlencode
 
-from t3poll.errors import T3pollError
 from t3poll.github.reference import PullRef, Repository, parse_reference
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 
 def find_reference(

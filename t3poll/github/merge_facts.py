@@ -4,12 +4,12 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from t3poll import clock
 from t3poll.github.client import Client
 from t3poll.github.failures import RateLimited
 from t3poll.github.models import Pull
 from t3poll.github.pages import MOST_PAGES
 from t3poll.news.snapshot import MergeFacts
+from t3poll.support import clock
 
 _FACTS = """query($ids: [ID!]!) { nodes(ids: $ids) { ... on PullRequest {
   id state reviewDecision mergeQueueEntry { state }

@@ -12,10 +12,10 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from t3poll import clock
 from t3poll.github.client import Client, decoded, server_time
 from t3poll.github.failures import Denied, Outage, Unreadable
 from t3poll.github.models import Model
+from t3poll.support import clock
 
 PAGE_SIZE = 100
 MOST_PAGES = 400

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from t3poll.errors import T3pollError
 from t3poll.github import models
 from t3poll.github.client import Client
 from t3poll.github.failures import Unreadable
@@ -17,6 +16,7 @@ from t3poll.github.merge_facts import read_merge_facts
 from t3poll.github.pages import Item, Listing, Pages, Source
 from t3poll.github.reading import Reading, failed_runs, jobs_source, live_runs, threads_must_be_resolved
 from t3poll.github.reference import PullRef
+from t3poll.support.errors import T3pollError
 
 LONG_LIST = 3  # Pages. Past this, only a full read asks about each.
 MOST_PASSES = 4

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from t3poll.errors import T3pollError
-from t3poll.settings import variable
-from t3poll.text import printable, without_secrets
+from t3poll.support.environment import variable
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import printable, without_secrets
 
 GITHUB = "github.com"
 LONGEST = 2000

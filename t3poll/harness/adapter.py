@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from t3poll.config import PROVIDERS
-from t3poll.errors import T3pollError
 from t3poll.harness.events import Done, Error, Event, Reasoning, Text, ToolEnd, ToolStart, ToolStatus
-from t3poll.text import one_line, shorten
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line, shorten
 
 OUTPUT_LIMIT = 16_000
 UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from t3poll.errors import T3pollError
-from t3poll.files import private_folder
 from t3poll.harness.adapter import UUID, Adapter, UnknownLine, count, text_in, tool_end, tool_start
 from t3poll.harness.events import Done, Error, Event, Reasoning, Session, Text, ToolStart, ToolStatus, Usage
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import private_folder
 
 # Made ahead, so that a shadow home links to them instead of growing its own.
 _SHARED_FOLDERS = ("sessions", "archived_sessions", "thread-writer-locks")

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from t3poll.config import PROVIDERS, Config
-from t3poll.errors import T3pollError
 from t3poll.harness.adapter import Adapter, adapter_for
+from t3poll.support.errors import T3pollError
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|HEADERS)$", re.IGNORECASE)
 

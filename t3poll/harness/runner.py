@@ -14,7 +14,7 @@ from t3poll.harness.adapter import UnknownLine
 from t3poll.harness.child import Child
 from t3poll.harness.events import Done, Error, Event, Session, ToolEnd, ToolStart
 from t3poll.harness.launch import Launch
-from t3poll.text import one_line, printable, shorten
+from t3poll.support.text import one_line, printable, shorten
 
 TIMEOUT = 6 * 3600.0
 _LINGER = 3.0

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from t3poll import clock
 from t3poll.ledger.database import Database
-from t3poll.settings import state_home
+from t3poll.support import clock
+from t3poll.support.environment import state_home
 
 UNUSED_LIMIT = 24 * 3600
 _TOUCH_EVERY = 3600

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from t3poll.errors import T3pollError
-from t3poll.files import private_file
 from t3poll.ledger.migrations import MIGRATIONS
-from t3poll.settings import state_home
+from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import private_file
 
 Connection = sqlite3.Connection
 BUSY_SECONDS = 10

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 from t3poll.ledger import history, unsent, watches
 from t3poll.ledger.database import Database
 from t3poll.ledger.history import Kind
-from t3poll.text import counted
+from t3poll.support.text import counted
 
 LAPSE_AFTER = 24 * 3600
 PRUNE_AFTER = 7 * 24 * 3600

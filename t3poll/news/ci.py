@@ -6,7 +6,7 @@ from t3poll.news.items import Label, News
 from t3poll.news.quoting import quoted, quoted_list
 from t3poll.news.snapshot import CHECK_RUNS, State
 from t3poll.news.told import ToldCi
-from t3poll.text import counted
+from t3poll.support.text import counted
 
 LATER_FAILURES_WAIT = 5 * 60
 UNREPORTED_LIMIT = 15 * 60

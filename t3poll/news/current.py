@@ -6,7 +6,7 @@ from typing import Any
 from t3poll.news.authors import standing_verdicts, submitted_posts
 from t3poll.news.ci_results import read_ci
 from t3poll.news.snapshot import PostKind, PullState, Snapshot, State
-from t3poll.text import one_line
+from t3poll.support.text import one_line
 
 
 def current(snapshot: Snapshot) -> dict[str, Any]:

@@ -53,6 +53,7 @@ class Options:
     mute: tuple[str, ...] = ()
     mute_authors: tuple[str, ...] = ()
     anyone: bool = False
+    ignore_checks: tuple[str, ...] = ()
 
     @property
     def busy_gap(self) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from t3poll.news.authors import MARKER
 from t3poll.news.items import Label, News
 from t3poll.news.quoting import link
-from t3poll.text import counted
+from t3poll.support.text import counted
 
 MOST_ITEMS = 30
 

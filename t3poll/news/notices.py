@@ -1,7 +1,7 @@
 """News about the watch itself."""
 
 from t3poll.news.items import Label, News
-from t3poll.text import one_line
+from t3poll.support.text import one_line
 
 UNREADABLE_LIMIT = 15 * 60
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from t3poll.text import one_line
+from t3poll.support.text import one_line
 
 # Quotes and Markdown, and `@`, with which Claude Code would read a file into the prompt.
 _ACTIVE = re.compile(r'[\\"`*<@~]|(?<=\])[(\[]')

@@ -2,10 +2,10 @@
 
 from sqlite3 import Connection
 
-from t3poll import clock
 from t3poll.ledger import watches
 from t3poll.ledger.watches import Watch
 from t3poll.service.options import Choices
+from t3poll.support import clock
 
 
 def change_options(db: Connection, watch: Watch, choices: Choices) -> Watch:

@@ -6,15 +6,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from t3poll import clock
-from t3poll.errors import T3pollError
-from t3poll.files import private_folder
 from t3poll.ledger import history
 from t3poll.ledger.database import open_ledger
-from t3poll.process import bare_environment, module_command
 from t3poll.service.selecting import select_watches
 from t3poll.service.views import turn_of
-from t3poll.settings import state_home
+from t3poll.support import clock
+from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import private_folder
+from t3poll.support.processes import bare_environment, module_command
 
 
 def log(target: str | None, folder: Path, most: int) -> dict[str, Any]:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from t3poll.errors import T3pollError
 from t3poll.ledger import deliveries, history, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.service.listing import resume
 from t3poll.service.views import watch_view
+from t3poll.support.errors import T3pollError
 
 
 class Following:

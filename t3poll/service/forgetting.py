@@ -2,9 +2,9 @@
 
 from sqlite3 import Connection
 
-from t3poll.delivery import address_of
 from t3poll.destinations import agent_turns
 from t3poll.destinations.protocol import Address
+from t3poll.engine.delivery import address_of
 from t3poll.github.access import forget_all_but
 from t3poll.ledger import deliveries, watches
 from t3poll.ledger.database import Database

@@ -3,11 +3,12 @@
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
-from t3poll import clock, consumer
-from t3poll.errors import T3pollError, explained
+from t3poll.engine import consumer
 from t3poll.ledger import owed, watches
 from t3poll.ledger.database import Database, open_ledger
 from t3poll.service.views import watch_view
+from t3poll.support import clock
+from t3poll.support.errors import T3pollError, explained
 
 if TYPE_CHECKING:
     from t3poll.destinations.protocol import Caller

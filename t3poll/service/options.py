@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from t3poll.errors import T3pollError
 from t3poll.news.items import MUTE_KINDS, Options, plain_login
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 DEFAULT_LIFETIME = 7 * 86400
 LONGEST = 365 * 86400

@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from t3poll.errors import T3pollError
 from t3poll.github.reference import PullRef, parse_reference
 from t3poll.ledger import watches
 from t3poll.ledger.database import Database
 from t3poll.ledger.watches import Watch
-from t3poll.text import without_secrets
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import without_secrets
 
 
 def select_watches(ledger: Database, text: str, folder: Path) -> list[Watch]:

@@ -4,14 +4,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from t3poll import clock
 from t3poll.ledger import unsent, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.ledger.watches import Ending
 from t3poll.service.forgetting import forget_unused
 from t3poll.service.selecting import select_watches
 from t3poll.service.views import watch_view
-from t3poll.text import counted
+from t3poll.support import clock
+from t3poll.support.text import counted
 
 
 def stop(target: str | None, folder: Path) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from t3poll import clock
-from t3poll.errors import T3pollError
 from t3poll.github.access import Access
 from t3poll.ledger import watches
 from t3poll.ledger.database import Database
 from t3poll.ledger.watches import Watch
+from t3poll.support import clock
+from t3poll.support.errors import T3pollError
 
 
 def offer_token(ledger: Database, failing: list[Watch]) -> None:

@@ -3,10 +3,10 @@
 from sqlite3 import Connection
 from typing import Any
 
-from t3poll import clock
 from t3poll.ledger import deliveries, owed, unsent
 from t3poll.ledger.watches import Watch
-from t3poll.text import one_line
+from t3poll.support import clock
+from t3poll.support.text import one_line
 
 _RIDERS_SHOWN = 5
 

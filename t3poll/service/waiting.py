@@ -5,20 +5,20 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from t3poll import clock
-from t3poll.delivery import deliver
 from t3poll.destinations import terminal
 from t3poll.destinations.protocol import Caller, Command
-from t3poll.errors import T3pollError
+from t3poll.engine.delivery import deliver
 from t3poll.github.reference import PullRef, parse_reference
 from t3poll.ledger import deliveries, history, owed, unsent, watches
 from t3poll.ledger.database import Database, open_ledger
 from t3poll.ledger.watches import Ending, Watch
-from t3poll.locks import Lock
 from t3poll.service.changing import change_options
 from t3poll.service.listing import resume
 from t3poll.service.options import Choices
-from t3poll.settings import state_home
+from t3poll.support import clock
+from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError
+from t3poll.support.locks import Lock
 
 _LOOK_EVERY = 0.05
 _RESUME_EVERY = 5.0

@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing
 from sqlite3 import Connection
 from typing import Any
 
-from t3poll import clock
 from t3poll.destinations.protocol import Address, Caller
-from t3poll.errors import T3pollError
+from t3poll.engine import cadence
+from t3poll.engine.recording import judgement_columns
 from t3poll.github.access import Access
 from t3poll.github.fingerprint import Fingerprint, Part, take_fingerprints
 from t3poll.github.reader import Reader
@@ -21,13 +21,13 @@ from t3poll.news.current import current
 from t3poll.news.items import Options
 from t3poll.news.judge import baseline
 from t3poll.news.snapshot import PullState, Snapshot
-from t3poll.polling import cadence
-from t3poll.polling.recording import judgement_columns
 from t3poll.service.changing import change_options
 from t3poll.service.listing import resume
 from t3poll.service.options import Choices
 from t3poll.service.pulls import GitHub, blind_spots
 from t3poll.service.views import watch_view
+from t3poll.support import clock
+from t3poll.support.errors import T3pollError
 
 MOST_WATCHES = 10_000
 

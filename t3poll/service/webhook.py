@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
 
-from t3poll import clock
-from t3poll.errors import T3pollError
-from t3poll.files import read_text, write_private
 from t3poll.ledger import watches
 from t3poll.ledger.database import open_ledger
 from t3poll.service.listing import resume
-from t3poll.settings import state_home, variable
+from t3poll.support import clock
+from t3poll.support.environment import state_home, variable
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import read_text, write_private
 
 LARGEST = 25 * 2**20  # GitHub sends nothing larger.
 _MOST_CONNECTIONS = 16

@@ -7,12 +7,12 @@ from typing import ClassVar
 
 from t3poll import config
 from t3poll.destinations.agent.opencode import PLUGIN
-from t3poll.files import read_text
 from t3poll.harness.adapter import adapter_for
-from t3poll.settings import path_variable
 from t3poll.setup import codex
 from t3poll.setup.documents import Document, File, Plan
 from t3poll.setup.registration import NAME, Entry, Server
+from t3poll.support.environment import path_variable
+from t3poll.support.files import read_text
 
 # Claude otherwise begins a turn before the server has started, and without its tools.
 CLAUDE_DEFAULTS = {"type": "stdio", "alwaysLoad": True}

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from t3poll.destinations.protocol import Caller
 from t3poll.destinations.t3.discovery import candidate_homes
-from t3poll.errors import T3pollError
 from t3poll.setup.documents import Document, Plan
 from t3poll.setup.t3_claude import ClaudeProvider
 from t3poll.setup.t3_codex import CodexProvider
 from t3poll.setup.t3_host import Host, homes
 from t3poll.setup.t3_provider import Provider
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 # Takes the option that would settle it, and the candidates.
 Choose = Callable[[str, Sequence[str]], str]

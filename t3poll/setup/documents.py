@@ -5,10 +5,10 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, TypeVar
 
-from t3poll.errors import T3pollError
-from t3poll.files import read_text
 from t3poll.setup import json_text, toml_text
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import read_text
+from t3poll.support.text import one_line
 
 SIZE_LIMIT = 64_000_000  # Claude keeps history in its configuration file.
 

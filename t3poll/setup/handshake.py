@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from t3poll.errors import T3pollError
-from t3poll.mcp_tools import TOOLS
-from t3poll.process import bare_environment
+from t3poll.mcp.tools import TOOLS
+from t3poll.support.errors import T3pollError
+from t3poll.support.processes import bare_environment
 
 DEADLINE = 60
 

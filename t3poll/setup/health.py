@@ -6,15 +6,15 @@ from functools import cache, partial
 from pathlib import Path
 
 from t3poll.destinations.protocol import Caller
-from t3poll.errors import T3pollError
 from t3poll.service.doctor.findings import Finding, Status, failure, guarded
-from t3poll.settings import path_variable, state_home
 from t3poll.setup.agents import AGENTS, Agent
 from t3poll.setup.choosing import all_providers
 from t3poll.setup.documents import Plan
 from t3poll.setup.handshake import check_server
 from t3poll.setup.registration import Registration, Server
 from t3poll.setup.t3_host import Host, homes
+from t3poll.support.environment import path_variable, state_home
+from t3poll.support.errors import T3pollError
 
 CHECK = "registration"
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from t3poll import config
-from t3poll.errors import T3pollError
 from t3poll.github.access import Access
 from t3poll.github.reference import default_host
 from t3poll.harness.launch import availability
-from t3poll.settings import path_variable
 from t3poll.setup.agents import AGENTS
 from t3poll.setup.choosing import Choose, all_providers, choose_host, named_providers, usual_providers
 from t3poll.setup.documents import Plan
@@ -20,7 +18,9 @@ from t3poll.setup.t3_codex import CodexProvider
 from t3poll.setup.t3_host import Host
 from t3poll.setup.t3_provider import Provider
 from t3poll.setup.writing import write
-from t3poll.text import counted, one_line
+from t3poll.support.environment import path_variable
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import counted, one_line
 
 
 @dataclass(frozen=True, kw_only=True)

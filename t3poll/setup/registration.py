@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from t3poll.errors import T3pollError
-from t3poll.settings import state_home
 from t3poll.setup.documents import Document, Keys, Plan
+from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError
 
 NAME = "t3poll"
 

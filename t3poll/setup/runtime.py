@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import t3poll
-from t3poll.errors import T3pollError
-from t3poll.process import module_command
+from t3poll.support.errors import T3pollError
+from t3poll.support.processes import module_command
 
 _LOCATE = "import sys, t3poll; sys.exit(t3poll.__file__ != sys.argv[1])"
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from t3poll.errors import T3pollError
 from t3poll.setup import launch_arguments
 from t3poll.setup.agents import CLAUDE_ASKS, CLAUDE_DEFAULTS
 from t3poll.setup.documents import Document, Plan
 from t3poll.setup.registration import NAME, Entry, Server
 from t3poll.setup.t3_provider import Provider
+from t3poll.support.errors import T3pollError
 
 _AS_CONFIG, _AS_PLUGIN = "--mcp-config", "--plugin-dir"
 

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from t3poll.errors import T3pollError
 from t3poll.setup import codex, launch_arguments
 from t3poll.setup.documents import Plan
 from t3poll.setup.registration import NAME, Entry, Server
 from t3poll.setup.t3_provider import Provider
+from t3poll.support.errors import T3pollError
 
 OVERRIDE = "T3CODE_CODEX_LAUNCH_ARGS"
 

@@ -16,8 +16,8 @@ from t3poll.destinations.t3.route import choose_route, connect
 from t3poll.destinations.t3.shell import read_shell
 from t3poll.destinations.t3.threads import State, Thread
 from t3poll.destinations.t3.wire import describe
-from t3poll.errors import T3pollError
-from t3poll.files import read_text
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import read_text
 
 _AT_REST = (State.IDLE, State.ERROR, State.SUBAGENT)
 

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
-from t3poll.errors import T3pollError
 from t3poll.setup import launch_arguments
 from t3poll.setup.documents import Document, Keys, Plan
 from t3poll.setup.registration import NAME, Entry, Server
 from t3poll.setup.t3_host import Host
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 _HOME = "USERPROFILE" if sys.platform == "win32" else "HOME"
 

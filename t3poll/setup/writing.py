@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from t3poll.errors import T3pollError
-from t3poll.files import write_private
-from t3poll.locks import Lock
-from t3poll.settings import state_home
 from t3poll.setup.documents import File, Plan, on_disk
+from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import write_private
+from t3poll.support.locks import Lock
 
 
 def write(plan: Plan, *, order: Sequence[File]) -> list[Path]:

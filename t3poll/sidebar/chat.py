@@ -13,7 +13,6 @@ from t3poll.destinations import agent_turns
 from t3poll.destinations.agent.conversation import Conversation
 from t3poll.destinations.agent.delivery import is_active
 from t3poll.destinations.agent.session import session_type
-from t3poll.errors import T3pollError, explained
 from t3poll.harness import events
 from t3poll.harness.launch import Availability, Launch, default_provider, prepare, survey
 from t3poll.service import stopping
@@ -21,6 +20,7 @@ from t3poll.service.views import describe_current, short_pr
 from t3poll.sidebar import watching
 from t3poll.sidebar.transcript import Transcript
 from t3poll.sidebar.turns import Log, OwnTurn, WakeTurn
+from t3poll.support.errors import T3pollError, explained
 
 _CHORES_EVERY = 2.0
 _OPENING = "t3poll will send you the news of {url} here. There is nothing to do yet, so answer in one line."

@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from t3poll.errors import T3pollError
 from t3poll.sidebar import vsix
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 EDITORS = ("code", "cursor", "code-server")
 _TIME_LIMIT = 180

@@ -5,8 +5,8 @@ from typing import Any
 
 from t3poll import config
 from t3poll.config import PROVIDERS, SETTINGS, Config
-from t3poll.errors import T3pollError
 from t3poll.harness.launch import survey
+from t3poll.support.errors import T3pollError
 
 _HIDDEN = "[hidden]"
 _EDITOR_NAMES = {

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from t3poll import __version__, config
-from t3poll.errors import T3pollError, explained
-from t3poll.locks import Lock
-from t3poll.settings import state_home
 from t3poll.sidebar import preferences
 from t3poll.sidebar.chat import Chat
+from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError, explained
+from t3poll.support.locks import Lock
 
 Message = dict[str, Any]
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from t3poll.files import private_file, write_private
 from t3poll.sidebar import markup
-from t3poll.text import printable
+from t3poll.support.files import private_file, write_private
+from t3poll.support.text import printable
 
 Entry = dict[str, Any]
 

@@ -18,8 +18,8 @@ from t3poll.destinations.agent import traces
 from t3poll.destinations.agent.conversation import Conversation
 from t3poll.destinations.agent.delivery import is_active
 from t3poll.harness import events
-from t3poll.locks import Lock
 from t3poll.sidebar.transcript import Entry
+from t3poll.support.locks import Lock
 
 Log = Callable[[str], None]
 

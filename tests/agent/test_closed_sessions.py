@@ -8,13 +8,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from t3poll import clock, config, process
+from t3poll import config
 from t3poll.destinations import agent, agent_turns
 from t3poll.destinations.agent.conversation import Conversation
 from t3poll.destinations.protocol import Accepted, Rejected, Uncertain
-from t3poll.errors import T3pollError
 from t3poll.harness.child import is_alive
 from t3poll.harness.launch import prepare
+from t3poll.support import clock, processes
+from t3poll.support.errors import T3pollError
 from tests.agent.sessions import (
     Claude,
     Codex,
@@ -122,7 +123,7 @@ def test_long_turn_is_accepted_at_once_sent_once_and_holds_the_next_wake():
         first = pool.submit(send, address)
         until(lambda: agent_turns.read("c1"))
         second = subprocess.Popen(
-            process.module_command("t3poll.destinations.agent.wake", "c1"), stdout=subprocess.DEVNULL
+            processes.module_command("t3poll.destinations.agent.wake", "c1"), stdout=subprocess.DEVNULL
         )
     assert first.result() == send(address, wake(attempts=1)) == Accepted()
     assert "still working" in hold(address).reason
@@ -154,7 +155,7 @@ def test_turn_outlives_a_killed_consumer_and_is_not_sent_again():
 def test_wake_whose_process_never_started_goes_on_the_next_try(monkeypatch):
     address = Claude().bind()
     with monkeypatch.context() as broken, pytest.raises(T3pollError, match="did not start"):
-        broken.setattr(process, "start_detached", lambda *_, **__: False)
+        broken.setattr(processes, "start_detached", lambda *_, **__: False)
         send(address)
     assert hold(address) is None and send(address, wake(attempts=1)) == Accepted()
     assert len(calls()) == 1

@@ -2,10 +2,10 @@ import time
 
 import pytest
 
-from t3poll import web
-from t3poll.errors import T3pollError
 from t3poll.service.listing import list_watches
 from t3poll.simulator.server import LoopbackServer, Response, json_response
+from t3poll.support import web
+from t3poll.support.errors import T3pollError
 from tests.world import comment, green, job, only, op, run, running
 
 HTML = Response(502, b"<html>Bad gateway</html>")

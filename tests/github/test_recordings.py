@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from t3poll.errors import T3pollError
 from t3poll.github import models
 from t3poll.github.access import Access
 from t3poll.github.client import Client
@@ -15,6 +14,7 @@ from t3poll.github.reader import Reader, read_pull
 from t3poll.github.reference import parse_reference
 from t3poll.news.current import current
 from t3poll.simulator.server import json_response
+from t3poll.support.errors import T3pollError
 
 FOLDER = Path(os.environ.get("GITHUB_RECORDINGS") or Path(__file__).parents[3] / "shared/recordings/github")
 pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="GITHUB_RECORDINGS names no folder of recordings")

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from t3poll.errors import T3pollError
 from t3poll.github.reference import parse_reference
 from t3poll.service.listing import list_watches
+from t3poll.support.errors import T3pollError
 
 GIT = shutil.which("git")
 URL = "https://github.com/acme/widgets/pull/12"

@@ -11,13 +11,13 @@ from click.testing import CliRunner
 from rich.console import Console
 
 from t3poll import config
-from t3poll.cli.chat_command import command
+from t3poll.cli.chat import command
 from t3poll.cli.chat_terminal import TerminalChat
 from t3poll.cli.chat_view import TurnView
 from t3poll.destinations.agent.conversation import Conversation
-from t3poll.errors import T3pollError
 from t3poll.harness import events
 from t3poll.harness.launch import prepare
+from t3poll.support.errors import T3pollError
 from tests.harness.support import fake
 
 ECHO = """

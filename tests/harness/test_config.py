@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from t3poll import config
-from t3poll.cli.config_command import command
-from t3poll.errors import T3pollError
+from t3poll.cli.config import command
+from t3poll.support.errors import T3pollError
 
 SAMPLE = """\
 # Mine.

@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from t3poll.errors import T3pollError
 from t3poll.harness.events import Cost, Done, Usage
+from t3poll.support.errors import T3pollError
 from tests.harness.support import RECORDINGS, THREAD, install, outline, turn
 
 HELLO = ["session", "text: Hello from the model.", "done"]

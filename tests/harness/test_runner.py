@@ -7,10 +7,10 @@ import psutil
 import pytest
 
 from t3poll import config
-from t3poll.errors import T3pollError
 from t3poll.harness import child, runner
 from t3poll.harness.adapter import adapter_for
 from t3poll.harness.launch import default_provider, prepare, survey
+from t3poll.support.errors import T3pollError
 from tests.harness.support import THREAD, fake, outline, turn
 from tests.waiting import until
 

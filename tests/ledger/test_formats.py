@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from t3poll.errors import T3pollError
 from t3poll.github.access import Access
 from t3poll.ledger import database, watches
 from t3poll.ledger.migrations import MIGRATIONS
 from t3poll.service.listing import list_watches
+from t3poll.support.errors import T3pollError
 from tests.world import comment, only
 
 VERSIONS = range(1, len(MIGRATIONS) + 1)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from t3poll.errors import T3pollError
 from t3poll.github.job_details import excerpts
 from t3poll.service.status import status
+from t3poll.support.errors import T3pollError
 from tests.world import comment, job, op, run
 
 STAMP = "2027-01-01T10:00:00.1234567Z "

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from t3poll import clock, consumer
+from t3poll.engine import consumer
 from t3poll.ledger import watches
 from t3poll.ledger.database import open_ledger
 from t3poll.simulator.github import GitHubSimulator
+from t3poll.support import clock
 from tests.setup.support import CODEX, SETTINGS, files, save, switch
 
 

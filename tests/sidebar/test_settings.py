@@ -1,7 +1,7 @@
 import pytest
 
 from t3poll import config
-from t3poll.files import write_private
+from t3poll.support.files import write_private
 from tests.sidebar.window import calls
 
 VARIABLES = "providers.claude.environment"

@@ -9,14 +9,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from t3poll import consumer
-from t3poll.delivery import deliver
 from t3poll.destinations import agent_turns
 from t3poll.destinations.agent import delivery as agent_delivery
+from t3poll.engine import consumer
+from t3poll.engine.delivery import deliver
+from t3poll.engine.poller import Poller
 from t3poll.ledger import deliveries, watches
 from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import open_ledger
-from t3poll.polling.poller import Poller
 from t3poll.simulator.github import GitHubSimulator
 from tests.sidebar.window import calls, go
 from tests.waiting import until

@@ -3,9 +3,9 @@ import uuid
 from dataclasses import replace
 from pathlib import Path
 
-from t3poll import clock
 from t3poll.destinations import t3
 from t3poll.destinations.protocol import Caller, Command
+from t3poll.support import clock
 
 PR = "https://github.com/acme/widgets/pull/12"
 

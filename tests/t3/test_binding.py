@@ -8,7 +8,7 @@ import pytest
 
 from t3poll.destinations import t3
 from t3poll.destinations.protocol import Caller
-from t3poll.errors import T3pollError
+from t3poll.support.errors import T3pollError
 from tests.t3.support import PR, bind
 
 pytestmark = pytest.mark.usefixtures("token_file")

@@ -7,7 +7,7 @@ import pytest
 from t3poll.destinations import t3
 from t3poll.destinations.protocol import Accepted
 from t3poll.destinations.t3.credentials import credential_path, stored_credential
-from t3poll.errors import T3pollError
+from t3poll.support.errors import T3pollError
 from tests.t3.support import Courier, bind
 
 DAY = 86_400

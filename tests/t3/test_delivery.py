@@ -1,7 +1,7 @@
 import pytest
 
 from t3poll.destinations.protocol import Accepted, Rejected, Uncertain
-from t3poll.errors import T3pollError
+from t3poll.support.errors import T3pollError
 from tests.t3.support import Courier
 
 pytestmark = [pytest.mark.parametrize("protocol", [1, 2]), pytest.mark.usefixtures("token_file")]

@@ -1,7 +1,7 @@
 import pytest
 
-from t3poll import clock
 from t3poll.destinations.protocol import Accepted, Hold, Rejected, Uncertain
+from t3poll.support import clock
 from tests.t3.support import Courier
 
 pytestmark = [pytest.mark.parametrize("protocol", [1, 2]), pytest.mark.usefixtures("token_file")]

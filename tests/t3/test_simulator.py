@@ -5,7 +5,7 @@ import json
 import pytest
 from websockets.sync.client import connect
 
-from t3poll.web import Web
+from t3poll.support.web import Web
 from tests.t3.support import recording
 
 on_both = pytest.mark.parametrize("protocol", [1, 2])

@@ -9,11 +9,11 @@ from t3poll.config import PROVIDERS, Config
 from t3poll.destinations.agent import launches
 from t3poll.destinations.agent.session import Session, session_type
 from t3poll.destinations.protocol import Address, Caller
-from t3poll.errors import T3pollError
 from t3poll.harness.adapter import adapter_for
 from t3poll.harness.launch import Launch, prepare
-from t3poll.settings import variable
-from t3poll.text import one_line
+from t3poll.support.environment import variable
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 
 def bind(spec: str, caller: Caller, config: Config | None = None) -> Address:

@@ -8,13 +8,13 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from t3poll import clock
 from t3poll.destinations.agent import traces
 from t3poll.destinations.agent.session import Open, Session
 from t3poll.destinations.agent_turns import TurnRecord
 from t3poll.destinations.protocol import Caller
-from t3poll.errors import T3pollError
-from t3poll.settings import path_variable, variable
+from t3poll.support import clock
+from t3poll.support.environment import path_variable, variable
+from t3poll.support.errors import T3pollError
 
 _WAITS = {"busy": "Claude Code is in a turn.", "waiting": "Claude Code is waiting for an answer from you."}
 _NOT_HISTORY = ("queue-operation", "system", "last-prompt")

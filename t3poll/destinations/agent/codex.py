@@ -10,15 +10,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from t3poll import __version__, clock
+from t3poll import __version__
 from t3poll.destinations.agent import traces
 from t3poll.destinations.agent.session import Open, Session
 from t3poll.destinations.protocol import Caller
-from t3poll.errors import T3pollError
-from t3poll.files import read_text
 from t3poll.harness.child import Child
-from t3poll.settings import path_variable, variable
-from t3poll.text import one_line
+from t3poll.support import clock
+from t3poll.support.environment import path_variable, variable
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import read_text
+from t3poll.support.text import one_line
 
 _TIME_TO_EXIT = 15
 _TIME_TO_ANSWER = 60

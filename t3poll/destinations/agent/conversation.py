@@ -7,10 +7,10 @@ from pathlib import Path
 from t3poll.destinations import agent_turns
 from t3poll.destinations.agent.delivery import is_active
 from t3poll.destinations.agent.session import Session, session_type
-from t3poll.errors import T3pollError
 from t3poll.harness import events
 from t3poll.harness.launch import Launch
 from t3poll.harness.runner import Turn
+from t3poll.support.errors import T3pollError
 
 
 class Conversation:

@@ -2,7 +2,7 @@
 
 from t3poll.destinations.agent import traces
 from t3poll.destinations.agent.session import Session
-from t3poll.settings import path_variable
+from t3poll.support.environment import path_variable
 
 
 class CursorSession(Session):

@@ -6,14 +6,14 @@ import time
 from functools import cached_property
 from pathlib import Path
 
-from t3poll import clock, process
 from t3poll.destinations import agent_turns
 from t3poll.destinations.agent import launches, traces
 from t3poll.destinations.agent.session import Session, session_at
 from t3poll.destinations.agent_turns import State, TurnRecord
 from t3poll.destinations.protocol import Accepted, Address, Command, Hold, Memo, Outcome, Rejected, Uncertain
-from t3poll.errors import T3pollError, explained
-from t3poll.locks import Lock
+from t3poll.support import clock, processes
+from t3poll.support.errors import T3pollError, explained
+from t3poll.support.locks import Lock
 
 PATIENCE = 4.0  # How long `send` waits to see the message arrive.
 _SECOND_LOOK = 1.0
@@ -103,7 +103,7 @@ class AgentDestination:
             if held and (current := agent_turns.read(turn.command_id)):
                 current.save(route=self._address.route)  # `watch` may have been repeated since.
         log = agent_turns.folder(turn.command_id) / "debug.log"
-        if not process.start_detached("t3poll.destinations.agent.wake", turn.command_id, log=log):
+        if not processes.start_detached("t3poll.destinations.agent.wake", turn.command_id, log=log):
             raise T3pollError(f"The wake's process did not start. See {log}.")
         return True
 

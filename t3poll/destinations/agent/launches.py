@@ -8,9 +8,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from t3poll.destinations import agent_turns
-from t3poll.errors import T3pollError
-from t3poll.files import write_private
 from t3poll.harness.launch import Launch
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import write_private
 
 _TIME_TO_STORE_A_WATCH = 600
 

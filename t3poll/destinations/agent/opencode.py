@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from t3poll import clock
 from t3poll.destinations.agent import traces
 from t3poll.destinations.agent.session import Open, Session
 from t3poll.destinations.protocol import Caller
-from t3poll.errors import T3pollError
-from t3poll.settings import path_variable, variable
+from t3poll.support import clock
+from t3poll.support.environment import path_variable, variable
+from t3poll.support.errors import T3pollError
 
 PLUGIN = Path(__file__).with_name("opencode_plugin.js")
 _INSTALL = "Run `t3poll setup --agent opencode` to install its plugin."

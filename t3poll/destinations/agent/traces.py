@@ -11,8 +11,8 @@ from typing import Any
 
 import psutil
 
-from t3poll.errors import T3pollError
 from t3poll.harness.child import is_alive
+from t3poll.support.errors import T3pollError
 
 _BLOCK = 262_144
 _START_SLACK = 60

@@ -10,16 +10,16 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from t3poll import clock, process
 from t3poll.destinations import agent_turns
 from t3poll.destinations.agent import launches
 from t3poll.destinations.agent.delivery import obstacle_to_resume
 from t3poll.destinations.agent.session import Session, session_at
 from t3poll.destinations.agent_turns import State, TurnRecord
-from t3poll.errors import T3pollError, explained
-from t3poll.files import private_file
 from t3poll.harness import events
 from t3poll.harness.runner import Turn
+from t3poll.support import clock, processes
+from t3poll.support.errors import T3pollError, explained
+from t3poll.support.files import private_file
 
 EVENTS_LIMIT = 2_000_000
 DEBUG_LIMIT = 200_000
@@ -120,7 +120,7 @@ class Wake:
 def main(command_id: str) -> None:
     # A consumer that was killed may have started this twice. The record tells the second that it is late.
     with agent_turns.locked(agent_turns.lock_of(command_id), patience=2) as held:
-        process.report_ready()
+        processes.report_ready()
         turn = agent_turns.read(command_id)
         if held and turn and turn.state in (State.STARTING, State.SENDING):
             Wake(turn).deliver()

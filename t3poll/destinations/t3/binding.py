@@ -7,8 +7,8 @@ from t3poll.destinations.t3.identity import named_thread, proven_thread, suggest
 from t3poll.destinations.t3.route import choose_route, connect, upkeep
 from t3poll.destinations.t3.shell import read_shell, read_threads
 from t3poll.destinations.t3.threads import State, includes
-from t3poll.errors import T3pollError
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 _WATCHED_TWICE = (
     "T3's own watcher also covers this PR in this thread, so some changes will wake it twice."

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pydantic import Field
 
-from t3poll import clock
 from t3poll.destinations.t3.discovery import Installation
 from t3poll.destinations.t3.pairing import pair
 from t3poll.destinations.t3.wire import Model, parse
-from t3poll.errors import T3pollError, explained
-from t3poll.files import private_file, read_text, write_private
-from t3poll.settings import state_home
+from t3poll.support import clock
+from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError, explained
+from t3poll.support.files import private_file, read_text, write_private
 
 RENEW_AFTER = 0.75  # Of the lifetime, which leaves a week to try again.
 PAUSE_AFTER_FAILURE = 30

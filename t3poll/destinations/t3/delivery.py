@@ -20,8 +20,8 @@ from t3poll.destinations.t3.route import Route
 from t3poll.destinations.t3.server import Server
 from t3poll.destinations.t3.shell import DIALECTS, UnknownProtocol, has_message
 from t3poll.destinations.t3.threads import Thread
-from t3poll.errors import T3pollError
-from t3poll.web import NoAnswer
+from t3poll.support.errors import T3pollError
+from t3poll.support.web import NoAnswer
 
 
 def reach(address: Address) -> Destination:

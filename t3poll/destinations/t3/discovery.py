@@ -8,10 +8,10 @@ from pydantic import PositiveInt
 
 from t3poll.destinations.protocol import Caller
 from t3poll.destinations.t3.wire import Model, parse
-from t3poll.errors import T3pollError
-from t3poll.files import read_text
-from t3poll.settings import variable
-from t3poll.web import checked_url, is_loopback
+from t3poll.support.environment import variable
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import read_text
+from t3poll.support.web import checked_url, is_loopback
 
 
 @dataclass(frozen=True, kw_only=True)

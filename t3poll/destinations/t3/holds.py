@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from t3poll import clock
 from t3poll.destinations.protocol import Hold, Memo
 from t3poll.destinations.t3.threads import State, Thread
+from t3poll.support import clock
 
 ERROR_WAIT = 600
 

@@ -5,9 +5,9 @@ from t3poll.destinations.t3.protocol2 import native_ids
 from t3poll.destinations.t3.server import Server
 from t3poll.destinations.t3.shell import Shell, read_shell
 from t3poll.destinations.t3.threads import State, Thread, includes
-from t3poll.errors import T3pollError
-from t3poll.settings import variable
-from t3poll.text import one_line
+from t3poll.support.environment import variable
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 ID_LIMIT = 200
 SUGGESTIONS = 5

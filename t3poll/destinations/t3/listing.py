@@ -7,7 +7,7 @@ from t3poll.destinations.t3.identity import ID_LIMIT
 from t3poll.destinations.t3.route import choose_route, connect
 from t3poll.destinations.t3.shell import read_shell
 from t3poll.destinations.t3.threads import State
-from t3poll.text import one_line
+from t3poll.support.text import one_line
 
 THREAD_LIMIT = 30
 PULL_REQUEST_LIMIT = 5

@@ -7,8 +7,8 @@ from pydantic import PositiveInt
 
 from t3poll.destinations.t3.discovery import Installation
 from t3poll.destinations.t3.wire import Model, parse, web
-from t3poll.errors import T3pollError
-from t3poll.process import bare_environment
+from t3poll.support.errors import T3pollError
+from t3poll.support.processes import bare_environment
 
 SCOPES = frozenset({"orchestration:read", "orchestration:operate"})
 CLI_DEADLINE = 45

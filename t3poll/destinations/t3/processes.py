@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from t3poll.settings import variable
+from t3poll.support.environment import variable
 
 _NATIVE = re.compile(r"[\\/]t3(\.exe)?$", re.IGNORECASE)
 _SCRIPT = re.compile(r"[\\/](t3|apps[\\/]server)[\\/]dist[\\/]bin\.mjs$")

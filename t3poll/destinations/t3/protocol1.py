@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from pydantic import AwareDatetime
 
-from t3poll import clock
 from t3poll.destinations.protocol import Accepted, Command, Outcome, Rejected, Uncertain
 from t3poll.destinations.t3.server import Server, body_of
 from t3poll.destinations.t3.threads import Entry, State, Thread
 from t3poll.destinations.t3.wire import Model, parse
+from t3poll.support import clock
 
 START_GRACE = 30
 

@@ -9,8 +9,8 @@ from t3poll.destinations.protocol import Accepted, Command, Outcome, Rejected, U
 from t3poll.destinations.t3.server import Server, thread_path
 from t3poll.destinations.t3.threads import Entry, State, Thread
 from t3poll.destinations.t3.wire import Model, parse
-from t3poll.errors import T3pollError
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 _STATES = {
     **dict.fromkeys(("idle", "completed", "interrupted", "cancelled", "rolled_back"), State.IDLE),

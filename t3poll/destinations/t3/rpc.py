@@ -11,7 +11,7 @@ from websockets.protocol import Protocol, Side, State
 from websockets.utils import accept_key, generate_key
 
 from t3poll.destinations.t3.server import Server
-from t3poll.web import NoAnswer
+from t3poll.support.web import NoAnswer
 
 
 def call(server: Server, method: str, payload: Mapping[str, object]) -> dict[str, Any]:

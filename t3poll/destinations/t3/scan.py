@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from t3poll.web import Stream
+from t3poll.support.web import Stream
 
 # Bytes that are always in view on either side of an id. T3's longest message has 120,000 characters.
 REACH = 500_000

@@ -12,8 +12,8 @@ from t3poll.destinations.t3.discovery import Installation
 from t3poll.destinations.t3.pairing import SCOPES, scopes_of
 from t3poll.destinations.t3.token_file import read_token
 from t3poll.destinations.t3.wire import Descriptor, web
-from t3poll.errors import T3pollError
-from t3poll.web import SIZE_LIMIT, Stream, is_loopback
+from t3poll.support.errors import T3pollError
+from t3poll.support.web import SIZE_LIMIT, Stream, is_loopback
 
 SHELL = "/api/orchestration/shell"
 

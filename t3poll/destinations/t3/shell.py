@@ -12,7 +12,7 @@ from t3poll.destinations.t3 import protocol1, protocol2
 from t3poll.destinations.t3.scan import sightings
 from t3poll.destinations.t3.server import SHELL, Server, thread_path
 from t3poll.destinations.t3.threads import State, Thread
-from t3poll.errors import T3pollError
+from t3poll.support.errors import T3pollError
 
 
 class Dialect(Protocol):

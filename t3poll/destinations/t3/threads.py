@@ -5,8 +5,8 @@ from enum import StrEnum
 
 from pydantic import AwareDatetime
 
-from t3poll import clock
 from t3poll.destinations.t3.wire import Model
+from t3poll.support import clock
 
 
 class State(StrEnum):

@@ -5,8 +5,8 @@ import stat
 import sys
 from pathlib import Path
 
-from t3poll.errors import T3pollError
-from t3poll.files import read_text
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import read_text
 
 SIZE_LIMIT = 16_384
 

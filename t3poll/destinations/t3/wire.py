@@ -6,8 +6,8 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from t3poll.errors import T3pollError
-from t3poll.web import NoAnswer, Web
+from t3poll.support.errors import T3pollError
+from t3poll.support.web import NoAnswer, Web
 
 
 class Model(BaseModel):

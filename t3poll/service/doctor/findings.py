@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from t3poll.errors import T3pollError, explained
+from t3poll.support.errors import T3pollError, explained
 
 
 class Status(StrEnum):

@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from t3poll import clock
 from t3poll.github.access import Access
 from t3poll.github.budget import RESERVE
 from t3poll.github.client import Client, decoded
@@ -16,6 +15,7 @@ from t3poll.github.hosts import named_hosts
 from t3poll.github.reference import default_host
 from t3poll.ledger.cache import Cache
 from t3poll.service.doctor.findings import Finding, Status, failure, guarded
+from t3poll.support import clock
 
 
 class _Unwritten:

@@ -8,17 +8,19 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from t3poll import __version__, clock, config, consumer
+from t3poll import __version__, config
 from t3poll.destinations.t3.route import Route, connect
-from t3poll.errors import T3pollError
+from t3poll.engine import consumer
 from t3poll.ledger import deliveries, owed, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.ledger.deliveries import Delivery
 from t3poll.ledger.migrations import MIGRATIONS
 from t3poll.ledger.watches import Watch
 from t3poll.service.doctor.findings import Finding, Status, failure
-from t3poll.settings import state_home
-from t3poll.text import counted
+from t3poll.support import clock
+from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import counted
 
 OVERDUE = 300
 MOST_WATCHES = 20

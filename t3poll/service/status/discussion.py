@@ -12,7 +12,7 @@ from t3poll.news.posts import label_of
 from t3poll.news.quoting import link
 from t3poll.news.snapshot import Post, PostKind, Snapshot, State
 from t3poll.service.status.fitting import Document, Entry, cut
-from t3poll.text import one_line
+from t3poll.support.text import one_line
 
 _MOST_IN_THREAD = 4
 

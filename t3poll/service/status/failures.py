@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from t3poll.errors import T3pollError
 from t3poll.github.client import Client
 from t3poll.github.failures import Denied
 from t3poll.github.job_details import read_annotations, read_log
@@ -11,7 +10,8 @@ from t3poll.github.reference import Repository
 from t3poll.news.ci_results import Result
 from t3poll.news.quoting import link
 from t3poll.service.status.fitting import Document, cut
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 _MOST_ANNOTATIONS = 10
 

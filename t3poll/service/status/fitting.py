@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from t3poll.text import printable
+from t3poll.support.text import printable
 
 Document = dict[str, Any]
 Entry = Callable[[int], Document]  # Takes how many characters of text it may hold.

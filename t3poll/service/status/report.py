@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from t3poll.errors import T3pollError
 from t3poll.github.merge_facts import read_threads
 from t3poll.github.reader import Reader
 from t3poll.ledger import watches
@@ -19,7 +18,8 @@ from t3poll.service.pulls import GitHub, blind_spots
 from t3poll.service.status.discussion import Discussion
 from t3poll.service.status.failures import Failure
 from t3poll.service.status.fitting import Document, Entry, fit, size
-from t3poll.text import counted
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import counted
 
 DEFAULT_BYTES = 16_000
 LEAST_BYTES, MOST_BYTES = 4_000, 1_000_000

@@ -2,12 +2,12 @@
 
 import threading
 
-from t3poll import clock
 from t3poll.github.client import Client
 from t3poll.github.fingerprint import BATCH, Fingerprint, take_fingerprints
 from t3poll.ledger import watches
 from t3poll.ledger.database import Database
 from t3poll.ledger.watches import Watch
+from t3poll.support import clock
 
 _FRESH_FOR = 30.0
 

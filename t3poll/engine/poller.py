@@ -3,8 +3,9 @@
 import threading
 from dataclasses import dataclass
 
-from t3poll import clock
-from t3poll.errors import T3pollError
+from t3poll.engine import cadence
+from t3poll.engine.prober import Prober
+from t3poll.engine.recording import Poll, record_failure, record_poll
 from t3poll.github.access import Access
 from t3poll.github.budget import CORE
 from t3poll.github.client import Client
@@ -16,9 +17,8 @@ from t3poll.ledger import watches
 from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import Database
 from t3poll.ledger.watches import Watch
-from t3poll.polling import cadence
-from t3poll.polling.prober import Prober
-from t3poll.polling.recording import Poll, record_failure, record_poll
+from t3poll.support import clock
+from t3poll.support.errors import T3pollError
 
 _EARLY = 0.001  # The schedule rounds its times.
 _READ_AGAIN = "read again"

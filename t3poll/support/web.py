@@ -13,8 +13,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from t3poll import __version__
-from t3poll.errors import T3pollError
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 # Where click and rich are installed, httpx loads its own command line too, which doubles its cost.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from sqlite3 import Connection
 from typing import Any
 
-from t3poll import retry
-from t3poll.errors import T3pollError
+from t3poll.engine import cadence
 from t3poll.github.failures import RateLimited, Unreadable
 from t3poll.github.fingerprint import Fingerprint
 from t3poll.ledger import history, unsent, watches
@@ -18,8 +17,9 @@ from t3poll.news import notices
 from t3poll.news.items import News
 from t3poll.news.judge import Judgement, judge
 from t3poll.news.snapshot import PullState, Snapshot
-from t3poll.polling import cadence
-from t3poll.text import one_line
+from t3poll.support import retry
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 _HEALTHY = {"failures": 0, "error": None, "needs_token": 0, "unreadable_since": None, "problem_told": 0}
 

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from t3poll.files import private_file
+from t3poll.support.files import private_file
 
 
 class Lock:

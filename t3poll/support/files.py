@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from t3poll.errors import T3pollError
+from t3poll.support.errors import T3pollError
 
 
 def private_folder(path: Path) -> Path:

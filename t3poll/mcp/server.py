@@ -15,9 +15,9 @@ from mcp.server.stdio import stdio_server
 
 from t3poll import __version__
 from t3poll.destinations.protocol import Caller
-from t3poll.errors import T3pollError, explained
-from t3poll.mcp_tools import TOOLS, call
-from t3poll.text import one_line
+from t3poll.mcp.tools import TOOLS, call
+from t3poll.support.errors import T3pollError, explained
+from t3poll.support.text import one_line
 
 RESUME_EVERY = 5.0
 

@@ -10,7 +10,7 @@ import click
 
 from t3poll import config
 from t3poll.cli.output import json_option, say, show, table
-from t3poll.errors import T3pollError
+from t3poll.support.errors import T3pollError
 
 _SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 _HIDDEN = "[hidden]"

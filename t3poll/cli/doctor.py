@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from t3poll.cli.output import json_option, say, show, table
-from t3poll.text import counted, one_line
+from t3poll.support.text import counted, one_line
 
 
 @click.command("doctor")

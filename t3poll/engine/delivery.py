@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import asdict
 from importlib import import_module
 
-from t3poll import clock, retry
 from t3poll.destinations.protocol import (
     Accepted,
     Address,
@@ -16,11 +15,12 @@ from t3poll.destinations.protocol import (
     Rejected,
     Uncertain,
 )
-from t3poll.errors import T3pollError
 from t3poll.ledger import deliveries
 from t3poll.ledger.database import Database
 from t3poll.ledger.deliveries import Delivery
-from t3poll.text import one_line
+from t3poll.support import clock, retry
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 
 def address_of(delivery: Delivery) -> Address:

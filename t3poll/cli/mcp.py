@@ -8,7 +8,7 @@ def command() -> None:
     """Serve the tools to an agent, over MCP on stdio."""
     # Codex gives a server about a second. Loading the SDK makes many objects and no garbage.
     gc.disable()
-    from t3poll.mcp_server import serve
+    from t3poll.mcp.server import serve
 
     gc.freeze()
     gc.enable()

@@ -11,8 +11,8 @@ import click
 from t3poll import config
 from t3poll.cli.output import wants_json
 from t3poll.destinations.agent.conversation import Conversation
-from t3poll.errors import T3pollError
 from t3poll.harness import events, launch
+from t3poll.support.errors import T3pollError
 
 PROMPT_LIMIT = 4_000_000
 

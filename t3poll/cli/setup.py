@@ -10,8 +10,8 @@ import click
 
 from t3poll.cli.output import json_option, say, show, wants_json
 from t3poll.config import PROVIDERS
-from t3poll.errors import T3pollError
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 if TYPE_CHECKING:
     from t3poll.setup.job import Job

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from t3poll.destinations.protocol import Caller
-from t3poll.errors import T3pollError
 from t3poll.news.items import MUTE_KINDS
-from t3poll.text import one_line
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 _PR = {"type": "string", "description": "URL or owner/repo#12. Default: this branch's PR."}
 _TEXTS = {"type": "array", "items": {"type": "string"}}

@@ -5,14 +5,15 @@ import os
 import threading
 from contextlib import suppress
 
-from t3poll import clock, consumer
-from t3poll.delivery import address_of
-from t3poll.errors import T3pollError
+from t3poll.engine import consumer
+from t3poll.engine.delivery import address_of
+from t3poll.engine.poller import Poller
 from t3poll.ledger import deliveries, owed
 from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import Database
-from t3poll.polling.poller import Poller
 from t3poll.service.forgetting import InUse, forget_unused, in_use
+from t3poll.support import clock
+from t3poll.support.errors import T3pollError
 
 logger = logging.getLogger("huey.t3poll")
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from t3poll.files import private_file
-from t3poll.settings import state_home
+from t3poll.support.environment import state_home
+from t3poll.support.files import private_file
 
 # Isolated mode also drops the user's site-packages, where `pip install --user` puts us.
 _BOOT = """\
@@ -27,7 +27,7 @@ _KEPT_VARIABLES = frozenset(
 
 def module_command(module: str, *arguments: str, detach: bool = False) -> list[str]:
     """A command that runs `module` from this installation, never from a `tasks.py` lying around."""
-    root = str(Path(__file__).parent.parent)
+    root = str(Path(__file__).parents[2])
     mode = "detach" if detach else "stay"
     return [sys.executable, "-I", "-c", f'exec("{_BOOT}")', root, mode, module, *arguments]
 

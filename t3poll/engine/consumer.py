@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from t3poll import __version__
-from t3poll.errors import T3pollError
-from t3poll.files import write_private
-from t3poll.locks import Lock
-from t3poll.settings import state_home
+from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError
+from t3poll.support.files import write_private
+from t3poll.support.locks import Lock
 
 TAKE_OVER = "--take-over"
 _START_LIMIT = 60
@@ -73,7 +73,7 @@ def ensure() -> dict[str, Any]:
 
 
 def _start(*arguments: str) -> None:
-    from t3poll.process import start_detached
+    from t3poll.support.processes import start_detached
 
     if not start_detached("tasks", "consume", *arguments, log=log_path()) and not running():
         last_words = log_path().read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]

@@ -1,0 +1,1 @@
+"""What the consumer does: poll, deliver and tidy."""

@@ -1,1 +1,0 @@
-"""One poll: decide what to read, read it, and store what it saw together with the news."""
