@@ -5,7 +5,12 @@ from contextlib import contextmanager
 
 
 class T3pollError(Exception):
-    """Its message is one line that names the cause and the mend. It never holds a token."""
+    """What went wrong and what to do about it, each in whole sentences. It never holds a token."""
+
+    def __init__(self, cause: str, mend: str = "") -> None:
+        super().__init__(f"{cause} {mend}" if mend else cause)
+        self.cause = cause
+        self.mend = mend
 
 
 @contextmanager
