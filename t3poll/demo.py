@@ -11,7 +11,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from t3poll.destinations.protocol import Caller
 from t3poll.engine import consumer
 from t3poll.ledger import history, unsent, watches
 from t3poll.ledger.database import Database, open_ledger
@@ -21,6 +20,7 @@ from t3poll.service.watching import watch
 from t3poll.simulator.github import GitHubSimulator
 from t3poll.simulator.t3 import T3Simulator
 from t3poll.support import clock
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import write_private
 from t3poll.support.processes import bare_environment

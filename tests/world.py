@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack
 from unittest import mock
 
-from t3poll.destinations.protocol import Accepted, Address, Caller, Hold
+from t3poll.destinations.protocol import Accepted, Address, Hold
 from t3poll.engine import consumer
 from t3poll.engine.delivery import deliver
 from t3poll.engine.poller import Poller
@@ -16,6 +16,7 @@ from t3poll.service.options import Choices
 from t3poll.service.watching import register
 from t3poll.simulator.github import GitHubSimulator
 from t3poll.support import clock
+from t3poll.support.caller import Caller
 
 
 class Inbox:

@@ -38,12 +38,12 @@ def race_watch_against_exit(url: str, thread: str, rounds: str, seed: str) -> No
     import sqlite3
     from contextlib import closing
 
-    from t3poll.destinations.protocol import Caller
     from t3poll.engine import consumer
     from t3poll.github.reading import Reading
     from t3poll.service.options import Choices
     from t3poll.service.stopping import stop
     from t3poll.service.watching import watch
+    from t3poll.support.caller import Caller
     from t3poll.support.environment import state_home
 
     chance, stranded, consumers = random.Random(seed), 0, set()

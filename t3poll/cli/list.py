@@ -17,7 +17,7 @@ def command(threads: bool, as_json: bool) -> None:
     """
     caller = None
     if threads:
-        from t3poll.destinations.protocol import Caller
+        from t3poll.support.caller import Caller
 
         caller = Caller()
     show(list_watches(caller), as_json, _for_people)

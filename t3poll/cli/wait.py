@@ -23,8 +23,8 @@ def command(pr: str | None, timeout: str | None, follow: bool, choices: Choices,
 
     It needs no T3. The watch goes on between calls, so the next one loses nothing.
     """
-    from t3poll.destinations.protocol import Caller
     from t3poll.service.waiting import TimedOut, wait
+    from t3poll.support.caller import Caller
 
     at_start = []
 

@@ -20,8 +20,8 @@ def command(pr: str | None, thread: str | None, agent: str | None, choices: Choi
     PR is a URL, OWNER/REPO#NUMBER or, in a checkout, a number or nothing. Repeating this keeps the baseline
     and changes only the options given.
     """
-    from t3poll.destinations.protocol import Caller
     from t3poll.service.watching import watch
+    from t3poll.support.caller import Caller
 
     show(watch(pr, choices, Caller(), thread=thread, agent=agent), as_json, _for_people)
 

@@ -1,24 +1,11 @@
 """What every destination has in common."""
 
-import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 # A destination's own notes between calls, as JSON. The ledger stores it after `hold` and after `send`.
 Memo = dict[str, Any]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Caller:
-    """Whoever asks for a watch, and what their host says about them."""
-
-    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
-    folder: Path = field(default_factory=Path.cwd)
-    client: str | None = None  # MCP's `clientInfo.name`. None on the command line.
-    meta: Mapping[str, Any] = field(default_factory=dict)  # The MCP call's `_meta`.
-    session: str | None = None  # Added to the MCP call by the OpenCode plugin.
 
 
 @dataclass(frozen=True, kw_only=True)

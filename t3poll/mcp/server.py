@@ -14,8 +14,8 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from t3poll import __version__
-from t3poll.destinations.protocol import Caller
 from t3poll.mcp.tools import TOOLS, call
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.text import one_line
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from t3poll.destinations.protocol import Caller
 from t3poll.news.items import MUTE_KINDS
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 

@@ -11,7 +11,7 @@ from t3poll.support import clock
 from t3poll.support.errors import T3pollError, explained
 
 if TYPE_CHECKING:
-    from t3poll.destinations.protocol import Caller
+    from t3poll.support.caller import Caller
 
 ENDED_SHOWN = 20
 

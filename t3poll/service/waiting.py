@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from t3poll.destinations import terminal
-from t3poll.destinations.protocol import Caller, Command
+from t3poll.destinations.protocol import Command
 from t3poll.engine.delivery import deliver
 from t3poll.github.reference import PullRef, parse_reference
 from t3poll.ledger import deliveries, history, owed, unsent, watches
@@ -16,6 +16,7 @@ from t3poll.service.changing import change_options
 from t3poll.service.listing import resume
 from t3poll.service.options import Choices
 from t3poll.support import clock
+from t3poll.support.caller import Caller
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.locks import Lock

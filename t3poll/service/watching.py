@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from sqlite3 import Connection
 from typing import Any
 
-from t3poll.destinations.protocol import Address, Caller
+from t3poll.destinations.protocol import Address
 from t3poll.engine import cadence
 from t3poll.engine.recording import judgement_columns
 from t3poll.github.access import Access
@@ -27,6 +27,7 @@ from t3poll.service.options import Choices
 from t3poll.service.pulls import GitHub, blind_spots
 from t3poll.service.views import watch_view
 from t3poll.support import clock
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 
 MOST_WATCHES = 10_000

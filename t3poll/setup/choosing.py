@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from t3poll.destinations.protocol import Caller
 from t3poll.destinations.t3.discovery import candidate_homes
 from t3poll.setup.documents import Document, Plan
 from t3poll.setup.t3_claude import ClaudeProvider
 from t3poll.setup.t3_codex import CodexProvider
 from t3poll.setup.t3_host import Host, homes
 from t3poll.setup.t3_provider import Provider
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 

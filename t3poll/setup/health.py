@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from t3poll.destinations.protocol import Caller
 from t3poll.service.doctor.findings import Finding, Status, failure, guarded
 from t3poll.setup.agents import AGENTS, Agent
 from t3poll.setup.choosing import all_providers
@@ -13,6 +12,7 @@ from t3poll.setup.documents import Plan
 from t3poll.setup.handshake import check_server
 from t3poll.setup.registration import Registration, Server
 from t3poll.setup.t3_host import Host, homes
+from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, state_home
 from t3poll.support.errors import T3pollError
 

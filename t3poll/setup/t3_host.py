@@ -10,12 +10,12 @@ from typing import Self
 
 import psutil
 
-from t3poll.destinations.protocol import Caller
 from t3poll.destinations.t3.discovery import candidate_homes, running_in
 from t3poll.destinations.t3.route import choose_route, connect
 from t3poll.destinations.t3.shell import read_shell
 from t3poll.destinations.t3.threads import State, Thread
 from t3poll.destinations.t3.wire import describe
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from t3poll.config import Config
 from t3poll.destinations import agent
-from t3poll.destinations.protocol import Address, Caller
+from t3poll.destinations.protocol import Address
 from t3poll.harness.launch import Launch, prepare
 from t3poll.service.following import Following
 from t3poll.service.options import Choices
 from t3poll.sidebar.transcript import Entry
+from t3poll.support.caller import Caller
 
 _NO_LAUNCH = "withdrawn"
 

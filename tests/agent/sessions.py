@@ -11,7 +11,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from t3poll.destinations import agent, agent_turns
-from t3poll.destinations.protocol import Caller, Command, Uncertain
+from t3poll.destinations.protocol import Command, Uncertain
+from t3poll.support.caller import Caller
 from tests.harness.support import THREAD, install
 from tests.waiting import until
 

@@ -8,7 +8,7 @@ import pytest
 from t3poll import config
 from t3poll.destinations import agent
 from t3poll.destinations.agent import claude
-from t3poll.destinations.protocol import Caller
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from tests.agent.sessions import Claude, Codex, Cursor, OpenCode, append
 from tests.harness.support import RECORDINGS, THREAD

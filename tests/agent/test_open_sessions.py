@@ -9,9 +9,10 @@ import pytest
 from t3poll import config
 from t3poll.destinations import agent, agent_turns
 from t3poll.destinations.agent.conversation import Conversation
-from t3poll.destinations.protocol import Accepted, Caller, Rejected, Uncertain
+from t3poll.destinations.protocol import Accepted, Rejected, Uncertain
 from t3poll.harness.launch import prepare
 from t3poll.support import clock
+from t3poll.support.caller import Caller
 from tests.agent.sessions import (
     Claude,
     Codex,

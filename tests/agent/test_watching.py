@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from t3poll.destinations.protocol import Caller
 from t3poll.service.options import Choices
 from t3poll.service.stopping import stop
 from t3poll.service.watching import register
 from t3poll.simulator.server import Response
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from tests.agent.sessions import Claude
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from t3poll.destinations import t3
-from t3poll.destinations.protocol import Caller, Command
+from t3poll.destinations.protocol import Command
 from t3poll.support import clock
+from t3poll.support.caller import Caller
 
 PR = "https://github.com/acme/widgets/pull/12"
 

@@ -3,9 +3,9 @@
 import pytest
 
 from t3poll.destinations import t3
-from t3poll.destinations.protocol import Caller
 from t3poll.simulator.server import LoopbackServer, json_response
 from t3poll.support import clock
+from t3poll.support.caller import Caller
 from tests.t3.support import Courier, bind, recording
 
 pytestmark = pytest.mark.usefixtures("token_file")

@@ -13,9 +13,9 @@ from typing import Any
 from t3poll import __version__
 from t3poll.destinations.agent import traces
 from t3poll.destinations.agent.session import Open, Session
-from t3poll.destinations.protocol import Caller
 from t3poll.harness.child import Child
 from t3poll.support import clock
+from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text

@@ -6,8 +6,8 @@ from typing import Any
 
 from t3poll.destinations.agent import traces
 from t3poll.destinations.agent.session import Open, Session
-from t3poll.destinations.protocol import Caller
 from t3poll.support import clock
+from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, variable
 from t3poll.support.errors import T3pollError
 

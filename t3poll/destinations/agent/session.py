@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 from t3poll.destinations import agent_turns
 from t3poll.destinations.agent import traces
 from t3poll.destinations.agent_turns import TurnRecord
-from t3poll.destinations.protocol import Caller
 from t3poll.harness.launch import Launch
 from t3poll.support import clock
+from t3poll.support.caller import Caller
 from t3poll.support.files import write_private
 from t3poll.support.locks import Lock
 

@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
-from t3poll.destinations.protocol import Address, Caller
+from t3poll.destinations.protocol import Address
 from t3poll.destinations.t3.identity import named_thread, proven_thread, suggestion
 from t3poll.destinations.t3.route import choose_route, connect, upkeep
 from t3poll.destinations.t3.shell import read_shell, read_threads
 from t3poll.destinations.t3.threads import State, includes
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 

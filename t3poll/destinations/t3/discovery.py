@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import PositiveInt
 
-from t3poll.destinations.protocol import Caller
 from t3poll.destinations.t3.wire import Model, parse
+from t3poll.support.caller import Caller
 from t3poll.support.environment import variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text

@@ -1,10 +1,10 @@
 """Which thread is calling. A thread is never guessed."""
 
-from t3poll.destinations.protocol import Caller
 from t3poll.destinations.t3.protocol2 import native_ids
 from t3poll.destinations.t3.server import Server
 from t3poll.destinations.t3.shell import Shell, read_shell
 from t3poll.destinations.t3.threads import State, Thread, includes
+from t3poll.support.caller import Caller
 from t3poll.support.environment import variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line

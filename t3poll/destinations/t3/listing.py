@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from t3poll.destinations.protocol import Caller
 from t3poll.destinations.t3.identity import ID_LIMIT
 from t3poll.destinations.t3.route import choose_route, connect
 from t3poll.destinations.t3.shell import read_shell
 from t3poll.destinations.t3.threads import State
+from t3poll.support.caller import Caller
 from t3poll.support.text import one_line
 
 THREAD_LIMIT = 30

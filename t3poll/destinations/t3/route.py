@@ -4,11 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from t3poll.destinations.protocol import Address, Caller
+from t3poll.destinations.protocol import Address
 from t3poll.destinations.t3.credentials import renew_if_due, stored_credential
 from t3poll.destinations.t3.discovery import Installation, discover, installations, named_path, running_in
 from t3poll.destinations.t3.server import Server
 from t3poll.destinations.t3.wire import Model, describe
+from t3poll.support.caller import Caller
 from t3poll.support.environment import variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.web import checked_url, is_loopback
