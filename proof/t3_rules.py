@@ -6,9 +6,9 @@ from unittest.mock import patch
 
 from proof.sandbox import check, until
 from proof.t3_server import RealT3
-from t3poll.destinations import t3
+from t3poll.destinations import registry
 from t3poll.destinations.protocol import Accepted, Command, Hold, Memo, Outcome, Rejected
-from t3poll.destinations.t3 import rpc
+from t3poll.destinations.t3 import T3Thread, rpc
 from t3poll.destinations.t3.holds import ERROR_WAIT
 from t3poll.destinations.t3.route import choose_route, connect
 from t3poll.support import clock
@@ -20,15 +20,15 @@ class _Trial:
 
     def __init__(self, server: RealT3, title: str) -> None:
         self.thread = server.add_thread(title)
-        self._address = t3.bind(self.thread, Caller(), "https://github.com/acme/widgets/pull/1")
+        self._address = T3Thread.bind(self.thread, Caller(), "https://github.com/acme/widgets/pull/1")
         self._memo: Memo = {}
 
     def reason(self) -> str:
-        hold = t3.reach(self._address).hold(self._memo)
+        hold = registry.reach(self._address).hold(self._memo)
         return hold.reason if hold else ""
 
     def send(self, command: Command | None = None, *, later: float = 0) -> Hold | Outcome:
-        destination = t3.reach(self._address)
+        destination = registry.reach(self._address)
         with patch.object(clock, "now", return_value=clock.now() + later):
             return destination.hold(self._memo) or destination.send(command or _command(), self._memo)
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from t3poll.destinations.protocol import DeniedCall, TurnView
 from t3poll.support import clock
 from t3poll.support.environment import state_home
 from t3poll.support.files import private_file, write_private
@@ -51,7 +52,7 @@ class TurnRecord:
     mode: str | None = None
     ended_at: float | None = None
     error: str | None = None
-    denied: Sequence[Mapping[str, str]] = ()
+    denied: Sequence[DeniedCall] = ()
     usage: Mapping[str, Any] | None = None
     cost: Mapping[str, Any] | None = None
 
@@ -118,7 +119,7 @@ def events(command_id: str, offset: int = 0) -> tuple[list[dict[str, Any]], int]
     return [json.loads(line) for line in whole.splitlines()], offset + len(whole)
 
 
-def outcome(command_id: str) -> dict[str, Any] | None:
+def outcome(command_id: str) -> TurnView | None:
     """How the turn stands or ended. None if this command never went to an agent, or was pruned."""
     # Before the read, so that a turn which ends just now is not taken for killed.
     working = Lock(lock_of(command_id)).is_held()

@@ -1,8 +1,12 @@
-"""What every destination has in common."""
+"""What every destination has in common. `list` loads this, so it imports little."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, NamedTuple, TypedDict
+
+from t3poll.support.caller import Caller
+from t3poll.support.errors import T3pollError
 
 # A destination's own notes between calls, as JSON. The ledger stores it after `hold` and after `send`.
 Memo = dict[str, Any]
@@ -59,11 +63,91 @@ class Uncertain:
 Outcome = Accepted | Rejected | Uncertain
 
 
-class Destination(Protocol):
-    """Made anew for each try. A `T3pollError` from any method means: back off, then try the same again."""
+class DeniedCall(TypedDict):
+    tool: str
+    detail: str
 
+
+class TurnView(TypedDict):
+    """What the agent made of a wake, as `list` and `log` show it."""
+
+    state: str
+    summary: str
+    session: str
+    mode: str | None
+    started_at: str
+    ended_at: str | None
+    error: str | None
+    denied: list[DeniedCall]
+    usage: Mapping[str, object] | None
+    cost: Mapping[str, object] | None
+    debug_log: str | None
+
+
+class Description(NamedTuple):
+    """A destination's part of a watch's view."""
+
+    thread_id: str | None = None
+    agent: str | None = None
+    last_turn: TurnView | None = None
+    waiting: str | None = None  # Why news that is owed waits, where no try has given a reason.
+
+
+class Destination(ABC):
+    """One kind of place that wakes go to. Its module imports what is heavy only where that is used.
+
+    An instance is made anew for each try. A `T3pollError` from `hold` or `send` means: back off, then try
+    the same again.
+    """
+
+    kind: ClassVar[str]  # Stored in the ledger.
+    served_by_consumer: ClassVar[bool] = True  # Otherwise whoever waits there delivers to itself.
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+
+    @classmethod
+    def is_calling(cls, caller: Caller) -> bool:
+        """Whether the call comes from a destination of this kind. Uses no network."""
+        return False
+
+    @classmethod
+    @abstractmethod
+    def bind(cls, name: str | None, caller: Caller, pr_url: str) -> Address:
+        """The destination with this name, or without one the caller's own."""
+
+    def hand_over(self) -> None:
+        """The watch has been stored or has failed, so `release` now decides about what `bind` saved."""
+        return
+
+    @abstractmethod
     def hold(self, memo: Memo) -> Hold | None:
         """Why a message must wait, or None if it may go now."""
 
+    @abstractmethod
     def send(self, command: Command, memo: Memo) -> Outcome:
         """Called right after a `hold` that gave None. Returns within seconds, whatever the agent does."""
+
+    @abstractmethod
+    def describe(self, last_command_id: str | None) -> Description:
+        """Uses no network, and loads no library."""
+
+    @classmethod
+    def turn_of(cls, command_id: str) -> TurnView | None:
+        """None unless the command went to this kind, and its turn is on record."""
+        return None
+
+    @classmethod
+    def upkeep(cls, in_use: Sequence[Address]) -> list[T3pollError]:
+        """Slow chores, such as renewing a credential. Returns what failed."""
+        return []
+
+    @classmethod
+    def release(cls, in_use: Sequence[Address]) -> None:
+        """Delete the secrets and records that none of `in_use` needs. Quick, and uses no network."""
+        return
+
+    @classmethod
+    def check(cls, in_use: Sequence[Address]) -> list[T3pollError]:
+        """What would stop a wake, which a quiet watch would not notice until it has news."""
+        return []

@@ -2,22 +2,41 @@
 
 from collections.abc import Callable
 
-from t3poll.destinations.protocol import Accepted, Address, Command, Hold, Memo, Outcome
+from t3poll.destinations.protocol import (
+    Accepted,
+    Address,
+    Command,
+    Description,
+    Destination,
+    Hold,
+    Memo,
+    Outcome,
+)
+from t3poll.support.caller import Caller
+
+_NOBODY_WAITS = "News is waiting for `t3poll wait`."
 
 
-def bind(url: str) -> Address:
-    return Address(
-        kind="terminal", key=f"terminal:{url.lower()}", name="terminal", title="t3poll wait", route={}
-    )
+class Terminal(Destination):
+    kind = "terminal"
+    served_by_consumer = False
 
-
-class Terminal:
-    def __init__(self, show: Callable[[Command], None]) -> None:
+    def __init__(self, address: Address, show: Callable[[Command], None] | None = None) -> None:
+        super().__init__(address)
         self._show = show
 
+    @classmethod
+    def bind(cls, name: str | None, caller: Caller, pr_url: str) -> Address:
+        key = f"{cls.kind}:{pr_url.lower()}"
+        return Address(kind=cls.kind, key=key, name="terminal", title="t3poll wait", route={})
+
     def hold(self, memo: Memo) -> Hold | None:
-        return None
+        return None if self._show else Hold(_NOBODY_WAITS)
 
     def send(self, command: Command, memo: Memo) -> Outcome:
+        assert self._show, "send follows a hold that gave None"
         self._show(command)
         return Accepted()
+
+    def describe(self, last_command_id: str | None) -> Description:
+        return Description(waiting=_NOBODY_WAITS)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from importlib import import_module
 
+from t3poll.destinations import registry
 from t3poll.destinations.protocol import (
     Accepted,
     Address,
@@ -29,13 +29,7 @@ def address_of(delivery: Delivery) -> Address:
     )
 
 
-def reach(address: Address) -> Destination:
-    # By name, so that a consumer loads only the kinds that it serves.
-    destination: Destination = import_module(f"t3poll.destinations.{address.kind}").reach(address)
-    return destination
-
-
-def deliver(ledger: Database, key: str, reach: Callable[[Address], Destination] = reach) -> None:
+def deliver(ledger: Database, key: str, reach: Callable[[Address], Destination] = registry.reach) -> None:
     """Only one caller at a time may have a key."""
     now = clock.now()
     with ledger.read() as db:

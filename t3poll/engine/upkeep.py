@@ -5,6 +5,7 @@ import os
 import threading
 from contextlib import suppress
 
+from t3poll.destinations import registry
 from t3poll.engine import consumer
 from t3poll.engine.delivery import address_of
 from t3poll.engine.poller import Poller
@@ -62,10 +63,5 @@ class Upkeep:
         except (T3pollError, OSError) as error:
             logger.error("%s", error)
             return
-        for thread in threads:
-            from t3poll.destinations import t3
-
-            try:
-                t3.upkeep(address_of(thread))
-            except T3pollError as error:
-                logger.error("%s", error)
+        for failure in registry.upkeep(list(map(address_of, threads))):
+            logger.error("%s", failure)

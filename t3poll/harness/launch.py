@@ -86,7 +86,7 @@ def default_provider(config: Config, environ: Mapping[str, str] = os.environ) ->
 def prepare(provider: str, config: Config, environ: Mapping[str, str] = os.environ) -> Launch:
     found = availability(provider, config, environ)
     if not found.program:
-        raise T3pollError(found.problem)
+        raise T3pollError(str(found.problem))
     settings = config.provider(provider)
     inherited = "|".join(["T3POLL_THREAD_ID", *(adapter_for(name).session_variables for name in PROVIDERS)])
     environment = {name: value for name, value in environ.items() if not re.fullmatch(inherited, name)}

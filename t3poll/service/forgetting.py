@@ -2,7 +2,7 @@
 
 from sqlite3 import Connection
 
-from t3poll.destinations import agent_turns
+from t3poll.destinations import registry
 from t3poll.destinations.protocol import Address
 from t3poll.engine.delivery import address_of
 from t3poll.github.access import forget_all_but
@@ -21,8 +21,5 @@ def forget_unused(ledger: Database) -> InUse:
     with ledger.write() as db:
         accesses, sessions = in_use(db)
         forget_all_but(accesses)
-        if agent_turns.home().exists():
-            from t3poll.destinations.agent import release
-
-            release(sessions)
+        registry.release(sessions)
     return accesses, sessions

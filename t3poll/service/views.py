@@ -3,6 +3,8 @@
 from sqlite3 import Connection
 from typing import Any
 
+from t3poll.destinations import registry
+from t3poll.destinations.protocol import TurnView
 from t3poll.ledger import deliveries, owed, unsent
 from t3poll.ledger.watches import Watch
 from t3poll.support import clock
@@ -49,10 +51,8 @@ def watch_view(db: Connection, watch: Watch) -> dict[str, Any]:
     return view | {name: value for name, value in rest.items() if value}
 
 
-def turn_of(command_id: str) -> dict[str, Any] | None:
-    from t3poll.destinations.agent_turns import outcome
-
-    return outcome(command_id)
+def turn_of(command_id: str) -> TurnView | None:
+    return registry.turn_of(command_id)
 
 
 def short_pr(url: str) -> str:

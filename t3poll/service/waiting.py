@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from t3poll.destinations import terminal
 from t3poll.destinations.protocol import Command
+from t3poll.destinations.terminal import Terminal
 from t3poll.engine.delivery import deliver
 from t3poll.github.reference import PullRef, parse_reference
 from t3poll.ledger import deliveries, history, owed, unsent, watches
@@ -52,7 +52,7 @@ def wait(
         if watch_id is None:
             from t3poll.service.watching import register
 
-            result = register(pr, choices, caller, terminal.bind)
+            result = register(pr, choices, caller, lambda url: Terminal.bind(None, caller, url))
             watch_id = result["id"]
             on_start(result)
         waiter = _Waiter(ledger, watch_id, seen, on_wake)
@@ -80,7 +80,9 @@ def _rejoin(ledger: Database, pr: str | None, choices: Choices, caller: Caller) 
             reference = github.find(pr, caller.folder, or_ended=True)
     with ledger.write() as db:
         # It can have been renamed since, too.
-        earlier = watches.with_url(db, reference.url) + watches.sent_to(db, terminal.bind(reference.url).key)
+        earlier = watches.with_url(db, reference.url) + watches.sent_to(
+            db, Terminal.bind(None, caller, reference.url).key
+        )
         for watch in earlier:
             if not watch.destination.startswith(owed.TERMINAL):
                 continue
@@ -133,7 +135,7 @@ class _Waiter:
         lock = Lock(state_home() / "waiting" / f"{watch.id[:2]}.lock")
         if lock.acquire(0):
             try:
-                deliver(self._ledger, watch.destination, lambda _: terminal.Terminal(show))
+                deliver(self._ledger, watch.destination, lambda address: Terminal(address, show))
             finally:
                 lock.release()
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from sqlite3 import Connection
 from typing import Any
 
+from t3poll.destinations import registry
 from t3poll.destinations.protocol import Address
 from t3poll.engine import cadence
 from t3poll.engine.recording import judgement_columns
@@ -36,9 +37,7 @@ MOST_WATCHES = 10_000
 def watch(
     pr: str | None, choices: Choices, caller: Caller, *, thread: str | None = None, agent: str | None = None
 ) -> dict[str, Any]:
-    if thread and agent:
-        raise T3pollError("Give a thread or an agent, not both.")
-    return register(pr, choices, caller, lambda url: _bind(url, caller, thread, agent))
+    return register(pr, choices, caller, registry.choose(caller, thread=thread, agent=agent))
 
 
 def register(
@@ -73,27 +72,11 @@ def register(
     }
 
 
-def _bind(url: str, caller: Caller, thread: str | None, agent: str | None) -> Address:
-    if agent:
-        from t3poll.destinations.agent import bind as bind_agent
-
-        return bind_agent(agent, caller)
-    from t3poll.destinations import t3
-
-    if not (thread or t3.is_calling(caller)):
-        from t3poll.destinations.agent import calling_session
-
-        if session := calling_session(caller):
-            return session
-    return t3.bind(thread, caller, url)
-
-
 def _hand_over(ledger: Database, address: Address) -> None:
     """Stored or not, the environment that `bind` saved now stays only if the ledger needs it."""
-    from t3poll.destinations.agent.launches import confirm
     from t3poll.service.forgetting import forget_unused
 
-    confirm(address.route["launch"])
+    registry.reach(address).hand_over()
     forget_unused(ledger)
 
 

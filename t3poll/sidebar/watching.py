@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from t3poll.config import Config
-from t3poll.destinations import agent
+from t3poll.destinations.agent import binding
 from t3poll.destinations.protocol import Address
 from t3poll.harness.launch import Launch, prepare
 from t3poll.service.following import Following
@@ -59,7 +59,7 @@ class Watches(Following):
         # Where the user's own arguments set the mode, only a turn that ran with them shows which it is.
         proven = last_mode["mode"] if last_mode.get("permissions") == permissions(launch, settings) else None
         limit = launch.chat_mode(settings.auto_accept_edits) or proven or launch.adapter.modes[0]
-        address = agent.bind(self.name, self._caller, settings)
+        address = binding.bind(self.name, self._caller, settings)
         mode = launch.adapter.narrower(address.route["mode"], limit)
         # Its notes are about sessions that someone else's program has open.
         return replace(address, route={**address.route, "mode": mode}, notes=())

@@ -10,7 +10,8 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from t3poll.destinations import agent, agent_turns
+from t3poll.destinations import agent_turns, registry
+from t3poll.destinations.agent import AgentSession, binding
 from t3poll.destinations.protocol import Command, Uncertain
 from t3poll.support.caller import Caller
 from tests.harness.support import THREAD, install
@@ -38,12 +39,16 @@ def wake(number=1, text="[t3poll] CI failed", attempts=0):
     )
 
 
+def bind_caller(caller):
+    return AgentSession.bind(None, caller, "") if AgentSession.is_calling(caller) else None
+
+
 def send(address, command=None):
-    return agent.reach(address).send(command or wake(), {})
+    return registry.reach(address).send(command or wake(), {})
 
 
 def hold(address):
-    return agent.reach(address).hold({})
+    return registry.reach(address).hold({})
 
 
 def settled(address):
@@ -99,7 +104,7 @@ class Fake:
         self.name = f"{self.provider}:{self.id}"
 
     def bind(self):
-        return agent.bind(self.name, Caller())
+        return binding.bind(self.name, Caller())
 
 
 class Claude(Fake):

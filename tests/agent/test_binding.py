@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from t3poll import config
-from t3poll.destinations import agent
-from t3poll.destinations.agent import claude
+from t3poll.destinations import registry
+from t3poll.destinations.agent import binding, claude
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
-from tests.agent.sessions import Claude, Codex, Cursor, OpenCode, append
+from tests.agent.sessions import Claude, Codex, Cursor, OpenCode, append, bind_caller
 from tests.harness.support import RECORDINGS, THREAD
 
 
@@ -26,7 +26,7 @@ def in_shell(**variables):
 
 
 def name_of(caller):
-    address = agent.calling_session(caller)
+    address = bind_caller(caller)
     return address and address.name
 
 
@@ -45,7 +45,7 @@ def test_address_has_the_sessions_own_folder_and_mode_and_no_secret(kind, mode, 
 
 def test_session_is_the_same_however_it_is_typed():
     session = Claude()
-    assert agent.bind(f" `Claude: {session.id.upper()}` ", Caller()).key == session.bind().key
+    assert binding.bind(f" `Claude: {session.id.upper()}` ", Caller()).key == session.bind().key
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_session_is_the_same_however_it_is_typed():
 def test_unknown_session_is_refused_and_leaves_nothing(spec, cause, home):
     Claude(), Codex(), OpenCode(), Cursor()
     with pytest.raises(T3pollError, match=cause):
-        agent.bind(spec, Caller())
+        binding.bind(spec, Caller())
     assert not home.exists()
 
 
@@ -116,9 +116,11 @@ def test_key_that_codex_withheld_is_named_and_wastes_no_wake():
     (session.home / "config.toml").write_text(
         'model_provider = "own"\nmodel_providers.own.env_key = "OWN_KEY"'
     )
-    address = agent.bind(session.name, Caller())
-    assert "without OWN_KEY" in address.notes[0] and "without OWN_KEY" in agent.reach(address).hold({}).reason
-    assert agent.bind(session.name, in_shell(OWN_KEY="k")).notes == ()
+    address = binding.bind(session.name, Caller())
+    assert (
+        "without OWN_KEY" in address.notes[0] and "without OWN_KEY" in registry.reach(address).hold({}).reason
+    )
+    assert binding.bind(session.name, in_shell(OWN_KEY="k")).notes == ()
 
 
 def test_claude_is_known_by_its_tool_call_not_by_its_stale_variable():

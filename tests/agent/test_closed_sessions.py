@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from t3poll import config
-from t3poll.destinations import agent, agent_turns
+from t3poll.destinations import agent_turns, registry
 from t3poll.destinations.agent.conversation import Conversation
 from t3poll.destinations.protocol import Accepted, Rejected, Uncertain
 from t3poll.harness.child import is_alive
@@ -277,12 +277,12 @@ def test_release_drops_an_environment_once_no_watch_can_need_it(home, monkeypatc
     def kept():
         return {path.name for path in (home / "agents/launches").iterdir()}
 
-    agent.release([live, replaced])
-    agent.release([live])
+    registry.release([live, replaced])
+    registry.release([live])
     assert kept() == {live.route["launch"], not_stored_yet.route["launch"]}
     later = clock.now() + 3600
     monkeypatch.setattr(clock, "now", lambda: later)
-    agent.release([live])
+    registry.release([live])
     assert kept() == {live.route["launch"]}
 
 
@@ -291,11 +291,11 @@ def test_old_turns_go_but_not_one_that_a_frozen_command_may_need(monkeypatch):
     for number in (1, 2):
         send(address, wake(number))
         ended(f"c{number}")
-    agent.release([address])
+    registry.release([address])
     assert agent_turns.outcome("c1")
     later = clock.now() + 8 * 24 * 3600
     monkeypatch.setattr(clock, "now", lambda: later)
-    agent.release([address])
+    registry.release([address])
     assert not agent_turns.outcome("c1") and agent_turns.outcome("c2")
-    agent.release([])
+    registry.release([])
     assert not [path for path in agent_turns.home().rglob("*") if path.is_file()]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from t3poll import config
-from t3poll.destinations import agent, agent_turns
+from t3poll.destinations import agent_turns
 from t3poll.destinations.agent.conversation import Conversation
 from t3poll.destinations.protocol import Accepted, Rejected, Uncertain
 from t3poll.harness.launch import prepare
@@ -19,6 +19,7 @@ from tests.agent.sessions import (
     OpenCode,
     append,
     behave,
+    bind_caller,
     calls,
     execute,
     hold,
@@ -201,7 +202,7 @@ def test_opencode_without_the_plugin_is_not_resumed_while_the_caller_runs():
     session = OpenCode()
     with subprocess.Popen([sys.executable, "-IS", "-c", "input()"], stdin=subprocess.PIPE) as host:
         environ = {**os.environ, "OPENCODE_PID": str(host.pid)}
-        address = agent.calling_session(Caller(environ=environ, client="opencode", session=session.id))
+        address = bind_caller(Caller(environ=environ, client="opencode", session=session.id))
         assert "wait until this OpenCode exits" in address.notes[0]
         assert "no way in" in hold(address).reason
         host.stdin.write(b"\n")

@@ -3,8 +3,9 @@ import uuid
 from dataclasses import replace
 from pathlib import Path
 
-from t3poll.destinations import t3
+from t3poll.destinations import registry
 from t3poll.destinations.protocol import Command
+from t3poll.destinations.t3 import T3Thread
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 
@@ -18,7 +19,7 @@ def recording(protocol, name):
 
 
 def bind(thread=None, **caller):
-    return t3.bind(thread, Caller(**caller), PR)
+    return T3Thread.bind(thread, Caller(**caller), PR)
 
 
 class Courier:
@@ -31,7 +32,7 @@ class Courier:
         self.command = None
 
     def hold(self):
-        self.destination = t3.reach(self.address)
+        self.destination = registry.reach(self.address)
         hold = self.destination.hold(self.memo)
         self.memo = json.loads(json.dumps(self.memo))
         return hold

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from t3poll.destinations import t3
+from t3poll.destinations.t3 import T3Thread
+from t3poll.destinations.t3.listing import list_threads
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from tests.t3.support import PR, bind
@@ -139,7 +140,7 @@ def test_listing_is_bounded_clean_and_newest_first(simulator, pass_time):
     pass_time(1)
     simulator.add_thread(state="archived")
     simulator.add_thread("new", "question", title="Red\x1b[31m\ntitle", branchPullRequest={"url": PR})
-    listing = t3.list_threads(Caller())
+    listing = list_threads(Caller())
     assert listing["threads"][0] == {
         "id": "new",
         "title": "Red title",
@@ -154,16 +155,16 @@ def test_listing_is_bounded_clean_and_newest_first(simulator, pass_time):
 @pytest.mark.parametrize("mark", ["T3CODE_THREAD_ID", "T3_MCP_BEARER_TOKEN", "T3POLL_BASE_DIR"])
 def test_variable_shows_that_t3_is_calling(monkeypatch, mark):
     monkeypatch.setenv(mark, "")
-    assert not t3.is_calling(Caller())
+    assert not T3Thread.is_calling(Caller())
     monkeypatch.setenv(mark, "set")
-    assert t3.is_calling(Caller())
+    assert T3Thread.is_calling(Caller())
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="a copy of the shell stands in for T3")
 def test_ancestor_shows_that_t3_is_calling_unless_home_was_changed(tmp_path):
     server = shutil.copy("/bin/sh", tmp_path / "t3")
     ask = (
-        "from t3poll.destinations.t3 import is_calling; from t3poll.support.caller import Caller;"
+        "from t3poll.destinations.t3.identity import is_calling; from t3poll.support.caller import Caller;"
         "print(is_calling(Caller()), is_calling(Caller(environ={'HOME': '/elsewhere'})))"
     )
     command = [server, "-c", '"$0" -c "$1"; exit', sys.executable, ask]

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from t3poll.destinations import t3
+from t3poll.destinations import registry
 from t3poll.destinations.protocol import Accepted
 from t3poll.destinations.t3.credentials import credential_path, stored_credential
 from t3poll.support.errors import T3pollError
@@ -43,10 +43,10 @@ def test_upkeep_renews_only_when_due(simulator, t3_home, courier, pass_time):
     first = stored_credential(t3_home).token
     simulator.requests.clear()
     pass_time(22 * DAY)
-    t3.upkeep(courier.address)
+    registry.upkeep([courier.address])
     assert not simulator.requests
     pass_time(DAY)
-    t3.upkeep(courier.address)
+    registry.upkeep([courier.address])
     assert stored_credential(t3_home).token != first
 
 
@@ -71,8 +71,8 @@ def test_failed_renewal_keeps_the_working_token(simulator, t3_home, courier, pas
     simulator.pairing_credential = "from another version"
     pass_time(25 * DAY)
     for _ in range(3):
-        with pytest.raises(T3pollError, match="restart it"):
-            t3.upkeep(courier.address)
+        (failure,) = registry.upkeep([courier.address])
+        assert "restart it" in str(failure)
     assert issued(simulator) == 2, "a failure is not tried again at once"
     assert isinstance(courier.send(), Accepted)
     assert bind(courier.address.name).key == courier.address.key
@@ -80,7 +80,7 @@ def test_failed_renewal_keeps_the_working_token(simulator, t3_home, courier, pas
 
     simulator.pairing_credential = pairing
     pass_time(600)
-    t3.upkeep(courier.address)
+    registry.upkeep([courier.address])
     assert stored_credential(t3_home) != working
 
 
@@ -103,5 +103,5 @@ def test_failing_cli_is_reported_without_its_output(simulator, t3_home):
 def test_users_token_is_never_renewed(simulator, t3_home, token_file, pass_time):
     address = bind(simulator.add_thread())
     pass_time(40 * DAY)
-    t3.upkeep(address)
+    registry.upkeep([address])
     assert (issued(simulator), token_file.read_text()) == (0, simulator.token)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from t3poll.destinations import t3
+from t3poll.destinations.t3.listing import list_threads
 from t3poll.simulator.server import LoopbackServer, json_response
 from t3poll.support import clock
 from t3poll.support.caller import Caller
@@ -42,7 +42,7 @@ def replay(monkeypatch):
 def test_recorded_threads_are_read_right(replay, monkeypatch, generation, shell, states):
     monkeypatch.setattr(clock, "now", lambda: 1_800_000_000)
     replay(generation, shell=shell)
-    listed = {thread["title"]: thread for thread in t3.list_threads(Caller())["threads"]}
+    listed = {thread["title"]: thread for thread in list_threads(Caller())["threads"]}
     assert "archived" not in listed
     for title, state in states.items():
         assert (listed[title]["state"], listed[title]["project"]) == (state, "demo")

@@ -1,21 +1,73 @@
 """An agent CLI's own session as a destination. docs/agents.md states what each provider guarantees."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from t3poll.destinations import agent_turns
-from t3poll.destinations.agent import launches
-from t3poll.destinations.agent.binding import bind, calling_session
-from t3poll.destinations.agent.delivery import AgentDestination
-from t3poll.destinations.protocol import Address, Destination
+from t3poll.destinations.protocol import (
+    Address,
+    Command,
+    Description,
+    Destination,
+    Hold,
+    Memo,
+    Outcome,
+    TurnView,
+)
+from t3poll.support.caller import Caller
 
-__all__ = ["bind", "calling_session", "reach", "release"]
+if TYPE_CHECKING:
+    from t3poll.destinations.agent.delivery import SessionDelivery
 
 
-def reach(address: Address) -> Destination:
-    return AgentDestination(address)
+class AgentSession(Destination):
+    kind = "agent"
 
+    @classmethod
+    def is_calling(cls, caller: Caller) -> bool:
+        from t3poll.destinations.agent.binding import calling_session
 
-def release(live: Sequence[Address]) -> None:
-    """Delete what none of the addresses that are still owed anything needs."""
-    launches.prune({address.route["launch"] for address in live})
-    agent_turns.prune({address.name for address in live})
+        return calling_session(caller) is not None
+
+    @classmethod
+    def bind(cls, name: str | None, caller: Caller, pr_url: str) -> Address:
+        from t3poll.destinations.agent.binding import bind, calling_session
+
+        return bind(name or calling_session(caller) or "", caller)
+
+    def hand_over(self) -> None:
+        from t3poll.destinations.agent import launches
+
+        launches.confirm(self.address.route["launch"])
+
+    def hold(self, memo: Memo) -> Hold | None:
+        return self._delivery.hold(memo)
+
+    def send(self, command: Command, memo: Memo) -> Outcome:
+        return self._delivery.send(command, memo)
+
+    def describe(self, last_command_id: str | None) -> Description:
+        last_turn = self.turn_of(last_command_id) if last_command_id else None
+        return Description(agent=self.address.name, last_turn=last_turn)
+
+    @classmethod
+    def turn_of(cls, command_id: str) -> TurnView | None:
+        from t3poll.destinations import agent_turns
+
+        return agent_turns.outcome(command_id)
+
+    @classmethod
+    def release(cls, in_use: Sequence[Address]) -> None:
+        from t3poll.destinations import agent_turns
+
+        if agent_turns.home().exists():
+            from t3poll.destinations.agent import launches
+
+            launches.prune({address.route["launch"] for address in in_use})
+            agent_turns.prune({address.name for address in in_use})
+
+    @cached_property
+    def _delivery(self) -> "SessionDelivery":
+        from t3poll.destinations.agent.delivery import SessionDelivery
+
+        return SessionDelivery(self.address)

@@ -31,11 +31,11 @@ def bind(spec: str, caller: Caller, config: Config | None = None) -> Address:
     return _address(provider, session_id, caller, config or settings_file.load(), is_caller=is_caller)
 
 
-def calling_session(caller: Caller) -> Address | None:
+def calling_session(caller: Caller) -> str | None:
+    """PROVIDER:SESSION, if it is certain which session is calling."""
     provider = _calling_provider(caller)
-    if provider and (session_id := session_type(provider).identify(caller)):
-        return _address(provider, session_id, caller, settings_file.load(), is_caller=True)
-    return None
+    session_id = provider and session_type(provider).identify(caller)
+    return f"{provider}:{session_id}" if session_id else None
 
 
 def _calling_provider(caller: Caller) -> str | None:

@@ -21,7 +21,7 @@ _STALE_LOOK = 120.0
 _UNSETTLED = (State.STARTING, State.SENDING)
 
 
-class AgentDestination:
+class SessionDelivery:
     def __init__(self, address: Address) -> None:
         self._address = address
 

@@ -1,9 +1,72 @@
-"""Waking a T3 Code thread."""
+"""A T3 Code thread as a destination."""
 
-from t3poll.destinations.t3.binding import bind
-from t3poll.destinations.t3.delivery import reach
-from t3poll.destinations.t3.identity import is_calling
-from t3poll.destinations.t3.listing import list_threads
-from t3poll.destinations.t3.route import upkeep
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-__all__ = ["bind", "is_calling", "list_threads", "reach", "upkeep"]
+from t3poll.destinations.protocol import Address, Command, Description, Destination, Hold, Memo, Outcome
+from t3poll.support.caller import Caller
+from t3poll.support.errors import T3pollError
+
+if TYPE_CHECKING:
+    from t3poll.destinations.t3.delivery import ThreadDelivery
+    from t3poll.destinations.t3.route import Route
+
+
+class T3Thread(Destination):
+    kind = "t3"
+
+    @classmethod
+    def is_calling(cls, caller: Caller) -> bool:
+        from t3poll.destinations.t3.identity import is_calling
+
+        return is_calling(caller)
+
+    @classmethod
+    def bind(cls, name: str | None, caller: Caller, pr_url: str) -> Address:
+        from t3poll.destinations.t3.binding import bind
+
+        return bind(name, caller, pr_url)
+
+    def hold(self, memo: Memo) -> Hold | None:
+        return self._delivery.hold(memo)
+
+    def send(self, command: Command, memo: Memo) -> Outcome:
+        return self._delivery.send(command, memo)
+
+    def describe(self, last_command_id: str | None) -> Description:
+        return Description(thread_id=self.address.name)
+
+    @classmethod
+    def upkeep(cls, in_use: Sequence[Address]) -> list[T3pollError]:
+        from t3poll.destinations.t3.route import renew_token
+
+        return _for_each_server(in_use, renew_token)
+
+    @classmethod
+    def check(cls, in_use: Sequence[Address]) -> list[T3pollError]:
+        from t3poll.destinations.t3.route import connect
+
+        return _for_each_server(in_use, connect)
+
+    @cached_property
+    def _delivery(self) -> "ThreadDelivery":
+        from t3poll.destinations.t3.delivery import ThreadDelivery
+
+        return ThreadDelivery(_route(self.address), self.address.name)
+
+
+def _route(address: Address) -> "Route":
+    from t3poll.destinations.t3.route import Route
+
+    return Route.model_validate(address.route)
+
+
+def _for_each_server(addresses: Sequence[Address], act: Callable[["Route"], object]) -> list[T3pollError]:
+    failures = []
+    for route in dict.fromkeys(map(_route, addresses)):
+        try:
+            act(route)
+        except T3pollError as error:
+            failures.append(error)
+    return failures

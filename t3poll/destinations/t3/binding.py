@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from t3poll.destinations.protocol import Address
 from t3poll.destinations.t3.identity import named_thread, proven_thread, suggestion
-from t3poll.destinations.t3.route import choose_route, connect, upkeep
+from t3poll.destinations.t3.route import choose_route, connect, renew_token
 from t3poll.destinations.t3.shell import read_shell, read_threads
 from t3poll.destinations.t3.threads import State, includes
 from t3poll.support.caller import Caller
@@ -40,5 +40,5 @@ def bind(thread_id: str | None, caller: Caller, pr_url: str) -> Address:
         notes=(_WATCHED_TWICE,) if includes(thread.watched_by_t3, pr_url) else (),
     )
     with suppress(T3pollError):  # The token in hand has just worked.
-        upkeep(address)
+        renew_token(route)
     return address

@@ -1,13 +1,11 @@
-"""A T3 thread as a destination."""
+"""One try at a T3 thread."""
 
 from contextlib import suppress
 from copy import deepcopy
 
 from t3poll.destinations.protocol import (
     Accepted,
-    Address,
     Command,
-    Destination,
     Hold,
     Memo,
     Outcome,
@@ -24,11 +22,7 @@ from t3poll.support.errors import T3pollError
 from t3poll.support.web import NoAnswer
 
 
-def reach(address: Address) -> Destination:
-    return _ThreadDestination(Route.model_validate(address.route), address.name)
-
-
-class _ThreadDestination:
+class ThreadDelivery:
     def __init__(self, route: Route, thread_id: str) -> None:
         self._lookout = lookout(route)
         self._thread_id = thread_id

@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from t3poll.destinations.protocol import Address
 from t3poll.destinations.t3.credentials import renew_if_due, stored_credential
 from t3poll.destinations.t3.discovery import Installation, discover, installations, named_path, running_in
 from t3poll.destinations.t3.server import Server
@@ -64,9 +63,8 @@ def connect(route: Route) -> Server:
     return _server_at(found.origin, route.token_file or found, route)
 
 
-def upkeep(address: Address) -> None:
+def renew_token(route: Route) -> None:
     """Renew the managed token, if that is due."""
-    route = Route.model_validate(address.route)
     if route.home and not route.token_file:
         held = stored_credential(route.home)
         if held is None or held.is_due:

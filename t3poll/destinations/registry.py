@@ -1,0 +1,61 @@
+"""The kinds of destination. Nothing else tells them apart."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from t3poll.destinations.agent import AgentSession
+from t3poll.destinations.protocol import Address, Destination, TurnView
+from t3poll.destinations.t3 import T3Thread
+from t3poll.destinations.terminal import Terminal
+from t3poll.support.caller import Caller
+from t3poll.support.errors import T3pollError
+
+# The first that claims a caller gets it: an agent that runs under T3 is woken through its thread.
+KINDS: tuple[type[Destination], ...] = (
+    T3Thread,
+    AgentSession,
+    Terminal,
+)
+
+_BY_NAME = {each.kind: each for each in KINDS}
+
+
+def choose(
+    caller: Caller, *, thread: str | None = None, agent: str | None = None
+) -> Callable[[str], Address]:
+    """How to bind a pull request's URL to the destination that is named, or else to the caller's own."""
+    if thread and agent:
+        raise T3pollError("Give a thread or an agent, not both.")
+    named = T3Thread if thread else AgentSession if agent else None
+
+    def bind(pr_url: str) -> Address:
+        # A caller whom nobody claims is told by T3 which threads are likely.
+        kind = named or next((each for each in KINDS if each.is_calling(caller)), T3Thread)
+        return kind.bind(thread or agent or None, caller, pr_url)
+
+    return bind
+
+
+def reach(address: Address) -> Destination:
+    return _BY_NAME[address.kind](address)
+
+
+def turn_of(command_id: str) -> TurnView | None:
+    return next(filter(None, (each.turn_of(command_id) for each in KINDS)), None)
+
+
+def upkeep(in_use: Sequence[Address]) -> list[T3pollError]:
+    return [error for kind, own in _by_kind(in_use) if own for error in kind.upkeep(own)]
+
+
+def release(in_use: Sequence[Address]) -> None:
+    for kind, own in _by_kind(in_use):
+        kind.release(own)
+
+
+def check(in_use: Sequence[Address]) -> list[T3pollError]:
+    return [error for kind, own in _by_kind(in_use) if own for error in kind.check(own)]
+
+
+def _by_kind(addresses: Sequence[Address]) -> Iterator[tuple[type[Destination], list[Address]]]:
+    for each in KINDS:
+        yield each, [address for address in addresses if address.kind == each.kind]
