@@ -36,3 +36,11 @@ def world(home):
 
     with World() as world:
         yield world
+
+
+@pytest.fixture
+def stage(tmp_path):
+    from tests.stage import Stage
+
+    with Stage(tmp_path) as stage:
+        yield stage
