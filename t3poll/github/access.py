@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
@@ -17,7 +16,7 @@ from t3poll.github.hosts import api_urls, gh_hosts_file, gh_logins, is_cloud
 from t3poll.support.environment import path_variable, state_home, variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text, write_private
-from t3poll.support.processes import bare_environment
+from t3poll.support.processes import bare_environment, run_program
 
 _TOKEN = re.compile(r"[!-~]{1,4096}")
 _KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "XDG_DATA_HOME", "XDG_STATE_HOME")
@@ -115,20 +114,12 @@ class Access:
     def _ask_gh(self) -> str | None:
         if not self.gh:
             return None
+        command = [self.gh, "auth", "token", "--hostname", self.host]
         try:
-            answer = subprocess.run(
-                [self.gh, "auth", "token", "--hostname", self.host],
-                env=self.gh_environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=15,
-                check=True,
-            )
-        except (OSError, subprocess.SubprocessError):
+            answer = run_program(command, seconds=15, environment=self.gh_environment)
+        except OSError:
             return None
-        return answer.stdout.strip()
+        return None if answer.returncode else answer.stdout.strip()
 
 
 def token_variables(host: str) -> tuple[str, str]:

@@ -1,13 +1,13 @@
 """What a git checkout says about its repository and its branch."""
 
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from t3poll.github.hosts import named_hosts
 from t3poll.github.reference import GITHUB, Repository, host_name
 from t3poll.support.errors import T3pollError
+from t3poll.support.processes import run_program
 
 _REMOTE = re.compile(
     r"(?:(?P<scheme>\w+)://)?(?:[^@/]+@)?(?P<host>[\w.-]+)(?P<port>:\d+(?=/.*/))?[:/]+"
@@ -69,14 +69,6 @@ def _repository(url: str) -> Repository | None:
 
 def _git(folder: Path, *arguments: str) -> str:
     try:
-        return subprocess.run(
-            ["git", *arguments],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-        ).stdout
+        return run_program(["git", *arguments], seconds=60, folder=folder).stdout
     except FileNotFoundError:
         raise T3pollError("git is not installed, so give the pull request's URL.") from None

@@ -1,7 +1,6 @@
 """`log` and `queue`: what t3poll did, and what it is about to do."""
 
 import json
-import subprocess
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from t3poll.support import clock
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import private_folder
-from t3poll.support.processes import bare_environment, module_command
+from t3poll.support.processes import bare_environment, module_command, run_program
 
 
 def log(target: str | None, folder: Path, most: int) -> dict[str, Any]:
@@ -35,15 +34,8 @@ def log(target: str | None, folder: Path, most: int) -> dict[str, Any]:
 
 
 def queue() -> dict[str, Any]:
-    answer = subprocess.run(
-        module_command("tasks", "queue"),
-        cwd=private_folder(state_home()),
-        env=bare_environment(),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        check=False,
-    )
+    command, folder = module_command("tasks", "queue"), private_folder(state_home())
+    answer = run_program(command, seconds=60, folder=folder, environment=bare_environment())
     if answer.returncode:
         raise T3pollError(f"The queue cannot be read: {answer.stderr.strip().rpartition(chr(10))[2]}")
     return dict(json.loads(answer.stdout))

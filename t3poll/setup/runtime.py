@@ -1,13 +1,12 @@
 """The command that starts the MCP server."""
 
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import t3poll
 from t3poll.support.errors import T3pollError
-from t3poll.support.processes import module_command
+from t3poll.support.processes import module_command, run_program
 
 _LOCATE = "import sys, t3poll; sys.exit(t3poll.__file__ != sys.argv[1])"
 
@@ -25,6 +24,6 @@ def server_command(runtime_path: Path | None) -> list[str]:
             "Install it with `uv tool install` or `pipx install`, and run setup from there."
         )
     isolated = [sys.executable, "-I"]
-    if subprocess.run([*isolated, "-c", _LOCATE, t3poll.__file__], capture_output=True).returncode:
+    if run_program([*isolated, "-c", _LOCATE, t3poll.__file__], seconds=60).returncode:
         return module_command("t3poll", "mcp")  # As after `pip install --user`.
     return [*isolated, "-m", "t3poll", "mcp"]

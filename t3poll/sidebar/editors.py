@@ -1,13 +1,13 @@
 """Installing the extension with an editor's own command line."""
 
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from t3poll.sidebar import vsix
 from t3poll.support.errors import T3pollError
+from t3poll.support.processes import run_program
 from t3poll.support.text import one_line
 
 EDITORS = ("code", "cursor", "code-server")
@@ -32,16 +32,10 @@ def install(editor: str, arguments: Sequence[str]) -> None:
     with tempfile.TemporaryDirectory(prefix="t3poll-") as folder:
         package = Path(folder, "t3poll.vsix")
         package.write_bytes(vsix.build())
+        command = [editor, *arguments, "--install-extension", str(package), "--force"]
         try:
-            result = subprocess.run(
-                [editor, *arguments, "--install-extension", str(package), "--force"],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=_TIME_LIMIT,
-            )
-        except subprocess.TimeoutExpired:
+            result = run_program(command, seconds=_TIME_LIMIT)
+        except TimeoutError:
             raise T3pollError(f"{editor} did not install the extension within {_TIME_LIMIT} s.") from None
     if result.returncode:
         said = one_line(result.stderr or result.stdout, 600) or f"exit code {result.returncode}"

@@ -1,7 +1,6 @@
 """A Codex thread: its rollout file, its writer's lock, and `codex queue`."""
 
 import json
-import subprocess
 import sys
 import time
 import tomllib
@@ -19,6 +18,7 @@ from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text
+from t3poll.support.processes import run_program
 from t3poll.support.text import one_line
 
 _TIME_TO_EXIT = 15
@@ -120,16 +120,10 @@ class CodexSession(Session):
     def post(self, text: str, opened: Open) -> None:
         # Without --resume, which could load a thread that has just closed, in whatever mode it has saved.
         command = [self.launch.program, "queue", "--thread", self.id, f"--message={text}"]
-        with suppress(subprocess.TimeoutExpired):
-            result = subprocess.run(
-                command,
-                env=self.launch.environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_TIME_TO_ANSWER,
-            )
+        with suppress(TimeoutError):
+            result = run_program(command, seconds=_TIME_TO_ANSWER, environment=self.launch.environment)
             if result.returncode:
-                cause = one_line(self.launch.redact(result.stderr.decode(errors="replace")))
+                cause = one_line(self.launch.redact(result.stderr))
                 raise T3pollError(f"`codex queue` failed: {cause}")
 
     def has(self, marker: str) -> bool:
@@ -175,7 +169,7 @@ def _home(environ: Mapping[str, str]) -> Path:
 
 
 def _has_writer(home: Path, thread: str) -> bool:
-    # Not filelock, which would truncate or remove a file that is Codex's.
+    # The lock is Codex's, so it is of Codex's kind and not of ours.
     try:
         with (home / "thread-writer-locks" / f"{thread}.lock").open("rb") as file:
             if sys.platform == "win32":

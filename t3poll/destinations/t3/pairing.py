@@ -1,14 +1,11 @@
 """Getting a narrow token from T3. `auth session issue` would give an administrator's."""
 
-import subprocess
-import sys
-
 from pydantic import PositiveInt
 
 from t3poll.destinations.t3.discovery import Installation
 from t3poll.destinations.t3.wire import Model, parse, web
 from t3poll.support.errors import T3pollError
-from t3poll.support.processes import bare_environment
+from t3poll.support.processes import bare_environment, run_program
 
 SCOPES = frozenset({"orchestration:read", "orchestration:operate"})
 CLI_DEADLINE = 45
@@ -76,21 +73,13 @@ def _pairing_credential(installation: Installation) -> str:
         "T3CODE_TELEMETRY_ENABLED": "false",
         "ELECTRON_RUN_AS_NODE": "1",
     }
-    no_window = 0
-    if sys.platform == "win32":
-        no_window = subprocess.CREATE_NO_WINDOW
     try:
-        done = subprocess.run(
+        done = run_program(
             [*command, "--base-dir", home],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            cwd=home,
-            env=environment,
-            timeout=CLI_DEADLINE,
-            creationflags=no_window,
+            seconds=CLI_DEADLINE,
+            folder=installation.home,
+            environment=environment,
         )
-    except subprocess.TimeoutExpired:
-        cause = f"it took over {CLI_DEADLINE} s"
     except OSError as error:
         cause = str(error.strerror)
     else:
