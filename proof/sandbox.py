@@ -17,11 +17,13 @@ from pathlib import Path
 from typing import TypeVar
 
 import psutil
-from filelock import FileLock
+
+from t3poll.support.locks import locked
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CACHE = CHECKOUT / ".cache"
 SYSTEM_TOOLS = ("sh", "env", "git", "cat", "ls", "sleep", "uname", "dirname")
+INSTALL_SECONDS = 3600  # How long to wait for another proof that is installing the same program.
 
 _INSIDE = "PROOF_SCRATCH"
 
@@ -33,7 +35,7 @@ def npm_package(name: str, version: str) -> Path:
     prefix = CACHE / "npm" / f"{name.replace('/', '+')}@{version}"
     prefix.mkdir(parents=True, exist_ok=True)
     complete = prefix / "complete"
-    with FileLock(prefix / "lock"):
+    with locked(prefix / "lock", patience=INSTALL_SECONDS):
         if not complete.exists():
             print(f"Installing {name}@{version}", flush=True)
             quietly = ["--no-save", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error"]

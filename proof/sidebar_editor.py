@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from filelock import FileLock
 from playwright.sync_api import Error, FrameLocator, Locator, Playwright, expect
 
-from proof.sandbox import CACHE, Sandbox, until
+from proof.sandbox import CACHE, INSTALL_SECONDS, Sandbox, until
+from t3poll.support.locks import locked
 
 VERSION = "4.114.0"
 TOOLS = ("chromium", "readlink", "grep", "sed", "awk", "id", "getconf", "stat", "basename", "cut", "tr")
@@ -37,7 +37,7 @@ def install_code_server() -> Path:
     prefix = CACHE / "conda" / f"code-server@{VERSION}"
     complete = prefix / "complete"
     prefix.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(prefix.parent / "lock"):
+    with locked(prefix.parent / "lock", patience=INSTALL_SECONDS):
         if not complete.exists():
             micromamba = shutil.which("micromamba") or sys.exit("This proof needs `micromamba` on PATH.")
             print(f"Installing code-server {VERSION}", flush=True)

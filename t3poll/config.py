@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
-from t3poll.support.files import private_file, read_text, write_private
+from t3poll.support.files import read_text, write_private
+from t3poll.support.locks import locked
 from t3poll.support.text import one_line
 
 SIZE_LIMIT = 1_000_000
@@ -196,10 +197,11 @@ def known(key: str) -> Setting:
 def update(changes: Mapping[str, Any]) -> Config:
     """Set each dotted key, or remove it for None. Comments, order and line ends stay as they are."""
     import tomlkit
-    from filelock import FileLock
     from tomlkit.exceptions import TOMLKitError
 
-    with FileLock(private_file(state_home() / "config.lock"), mode=0o600):
+    with locked(state_home() / "config.lock", patience=30) as held:
+        if not held:
+            raise T3pollError("Another t3poll is changing the settings.", "Try again.")
         text = _saved_text()
         tree = _syntax(text)  # A wrong value is no obstacle: this change may be its mend.
         try:

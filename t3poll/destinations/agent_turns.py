@@ -7,8 +7,8 @@ stderr and unparsed lines in `debug.log`, and a lock. Only the lock's holder cha
 import hashlib
 import json
 import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -181,13 +181,3 @@ def by_age(parent: Path) -> list[tuple[float, Path]]:
         with suppress(FileNotFoundError):
             found.append((clock.now() - path.stat().st_mtime, path))
     return sorted(found)
-
-
-@contextmanager
-def locked(path: Path, *, patience: float = 0.2) -> Iterator[bool]:
-    """Whether this process now holds the lock. Some patience is due, as a look holds it for an instant."""
-    lock = Lock(path)
-    try:
-        yield lock.acquire(patience)
-    finally:
-        lock.release()

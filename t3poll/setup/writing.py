@@ -8,20 +8,17 @@ from t3poll.setup.documents import File, Plan, on_disk
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import write_private
-from t3poll.support.locks import Lock
+from t3poll.support.locks import locked
 
 
 def write(plan: Plan, *, order: Sequence[File]) -> list[Path]:
     """Returns the backups."""
-    lock = Lock(state_home() / "setup.lock")
-    if not lock.acquire(10):
-        raise T3pollError("Another `t3poll setup` is writing. Try again.")
-    try:
+    with locked(state_home() / "setup.lock", patience=10) as held:
+        if not held:
+            raise T3pollError("Another `t3poll setup` is writing.", "Try again.")
         for file in plan.files.values():
             _check_unchanged(file)
         return _write_all(order)
-    finally:
-        lock.release()
 
 
 def _write_all(files: Sequence[File]) -> list[Path]:

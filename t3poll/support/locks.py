@@ -1,10 +1,11 @@
 """Locks that the operating system holds, so that death releases them.
 
-They are SQLite's. `list` must look at one, and importing filelock would double its running time.
+They are SQLite's: it has them on every platform, and `list`, which must look at one, has loaded it anyway.
 """
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from t3poll.support.files import private_file
@@ -39,3 +40,13 @@ class Lock:
             except sqlite3.OperationalError:
                 return True
         return False
+
+
+@contextmanager
+def locked(path: Path, *, patience: float = 0.2) -> Iterator[bool]:
+    """Whether this process now holds the lock. Some patience is due, as a look holds it for an instant."""
+    lock = Lock(path)
+    try:
+        yield lock.acquire(patience)
+    finally:
+        lock.release()

@@ -14,6 +14,7 @@ from t3poll.destinations import agent_turns, registry
 from t3poll.destinations.agent import AgentSession, binding
 from t3poll.destinations.protocol import Command, Uncertain
 from t3poll.support.caller import Caller
+from t3poll.support.locks import locked
 from tests.harness.support import THREAD, install
 from tests.waiting import until
 
@@ -70,7 +71,7 @@ def calls():
 
 def ended(command_id="c1"):
     until(lambda: agent_turns.outcome(command_id)["state"] in ("finished", "failed"))
-    with agent_turns.locked(agent_turns.lock_of(command_id), patience=10):
+    with locked(agent_turns.lock_of(command_id), patience=10):
         return agent_turns.outcome(command_id)
 
 

@@ -171,4 +171,4 @@ def test_reading_settings_and_turns_loads_no_library():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert not {"tomlkit", "filelock", "pydantic", "httpx", "psutil", "rich"} & set(loaded)
+    assert not {"tomlkit", "pydantic", "httpx", "psutil", "rich"} & set(loaded)

@@ -11,6 +11,7 @@ from t3poll.harness import events
 from t3poll.harness.launch import Launch
 from t3poll.harness.runner import Turn
 from t3poll.support.errors import T3pollError
+from t3poll.support.locks import locked
 
 
 class Conversation:
@@ -59,7 +60,7 @@ class Conversation:
                 if isinstance(event, events.Session):
                     session = self._session(event.session_id)
                     if not self.session:
-                        stack.enter_context(agent_turns.locked(session.chat_lock))
+                        stack.enter_context(locked(session.chat_lock))
                         session.note_chat_cli(started[0])
                     session.remember_chat(mode)
                     self.session = event.session_id
@@ -70,7 +71,7 @@ class Conversation:
 
     def _claim(self, session: Session, stack: ExitStack) -> None:
         # A wake takes its own lock and then looks at this one, so the two never both go ahead.
-        is_free = not session.presence() and stack.enter_context(agent_turns.locked(session.chat_lock))
+        is_free = not session.presence() and stack.enter_context(locked(session.chat_lock))
         if (wake := agent_turns.latest(session.name)) and is_active(wake):
             raise T3pollError("The agent is working on a wake in this session. Try again when it is done.")
         if not is_free:

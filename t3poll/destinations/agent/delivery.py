@@ -13,7 +13,7 @@ from t3poll.destinations.agent_turns import State, TurnRecord
 from t3poll.destinations.protocol import Accepted, Address, Command, Hold, Memo, Outcome, Rejected, Uncertain
 from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError, explained
-from t3poll.support.locks import Lock
+from t3poll.support.locks import Lock, locked
 
 PATIENCE = 4.0  # How long `send` waits to see the message arrive.
 _SECOND_LOOK = 1.0
@@ -71,7 +71,7 @@ class SessionDelivery:
         if isinstance(self._verdict(earlier), Hold):
             return False
         agent_turns.mark_reported(earlier)
-        with agent_turns.locked(agent_turns.lock_of(earlier.command_id)) as held:
+        with locked(agent_turns.lock_of(earlier.command_id)) as held:
             earlier = agent_turns.read(earlier.command_id) or earlier
             if not held or _cli_runs(earlier):
                 return False
@@ -99,7 +99,7 @@ class SessionDelivery:
         ).save()
 
     def _start(self, turn: TurnRecord) -> bool:
-        with agent_turns.locked(agent_turns.lock_of(turn.command_id)) as held:
+        with locked(agent_turns.lock_of(turn.command_id)) as held:
             if held and (current := agent_turns.read(turn.command_id)):
                 current.save(route=self._address.route)  # `watch` may have been repeated since.
         log = agent_turns.folder(turn.command_id) / "debug.log"
@@ -109,7 +109,7 @@ class SessionDelivery:
 
     def _verdict(self, turn: TurnRecord) -> Accepted | Rejected | Hold | None:
         """None means that the turn needs a process to carry it on."""
-        with agent_turns.locked(agent_turns.lock_of(turn.command_id), patience=0) as held:
+        with locked(agent_turns.lock_of(turn.command_id), patience=0) as held:
             turn = agent_turns.read(turn.command_id) or turn
             if turn.state == State.REFUSED:
                 return Rejected(turn.error or "The wake did not reach the session.")

@@ -20,6 +20,7 @@ from t3poll.harness.runner import Turn
 from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.files import private_file
+from t3poll.support.locks import locked
 
 EVENTS_LIMIT = 2_000_000
 DEBUG_LIMIT = 200_000
@@ -119,7 +120,7 @@ class Wake:
 
 def main(command_id: str) -> None:
     # A consumer that was killed may have started this twice. The record tells the second that it is late.
-    with agent_turns.locked(agent_turns.lock_of(command_id), patience=2) as held:
+    with locked(agent_turns.lock_of(command_id), patience=2) as held:
         processes.report_ready()
         turn = agent_turns.read(command_id)
         if held and turn and turn.state in (State.STARTING, State.SENDING):

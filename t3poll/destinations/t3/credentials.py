@@ -13,7 +13,8 @@ from t3poll.destinations.t3.wire import Model, parse
 from t3poll.support import clock
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError, explained
-from t3poll.support.files import private_file, read_text, write_private
+from t3poll.support.files import read_text, write_private
+from t3poll.support.locks import locked
 
 RENEW_AFTER = 0.75  # Of the lifetime, which leaves a week to try again.
 PAUSE_AFTER_FAILURE = 30
@@ -59,17 +60,13 @@ def _obtain(installation: Installation, will_do: Callable[[Credential], bool]) -
     if (held := stored_credential(installation.home)) and will_do(held):
         return held
 
-    from filelock import FileLock, Timeout
-
     path = credential_path(installation.home)
-    with explained():
-        try:
-            with FileLock(private_file(path.with_suffix(".lock")), timeout=LOCK_DEADLINE, mode=0o600):
-                # Whoever held the lock may just have issued one.
-                held = stored_credential(installation.home)
-                return held if held and will_do(held) else _issue(installation, path)
-        except Timeout:
-            raise T3pollError("Another t3poll process is still getting a token from T3. Try again.") from None
+    with explained(), locked(path.with_suffix(".lock"), patience=LOCK_DEADLINE) as is_ours:
+        if not is_ours:
+            raise T3pollError("Another t3poll process is still getting a token from T3.", "Try again.")
+        # Whoever held the lock may just have issued one.
+        held = stored_credential(installation.home)
+        return held if held and will_do(held) else _issue(installation, path)
 
 
 def _issue(installation: Installation, path: Path) -> Credential:
