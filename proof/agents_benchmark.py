@@ -16,9 +16,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from proof.sandbox import check
-from t3poll.harness.events import Done, Event, Text
-from t3poll.harness.launch import Launch
-from t3poll.harness.runner import Turn
+from t3poll.agents.events import Done, Event, Text
+from t3poll.agents.launch import Launch
+from t3poll.agents.runner import Turn
 
 SIZE = 100_000_000
 MOST_GROWTH = 64_000_000

@@ -8,11 +8,12 @@ from proof.sandbox import check, until
 from proof.t3_server import RealT3
 from t3poll.destinations import registry
 from t3poll.destinations.protocol import Accepted, Command, Hold, Memo, Outcome, Rejected
-from t3poll.destinations.t3 import T3Thread, rpc
+from t3poll.destinations.t3 import T3Thread
 from t3poll.destinations.t3.holds import ERROR_WAIT
-from t3poll.destinations.t3.route import choose_route, connect
 from t3poll.support import clock
 from t3poll.support.caller import Caller
+from t3poll.t3 import rpc
+from t3poll.t3.route import choose_route, connect
 
 
 class _Trial:

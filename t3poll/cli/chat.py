@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 
 from t3poll import config
+from t3poll.agents import events, launch
 from t3poll.cli.output import wants_json
-from t3poll.destinations.agent.conversation import Conversation
-from t3poll.harness import events, launch
+from t3poll.service.chat import Conversation
 from t3poll.support.errors import T3pollError
 
 PROMPT_LIMIT = 4_000_000

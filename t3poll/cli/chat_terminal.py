@@ -7,11 +7,11 @@ from contextlib import closing, suppress
 from rich.console import Console
 from rich.text import Text
 
+from t3poll.agents import launch
+from t3poll.agents.events import Done
 from t3poll.cli.chat_view import TurnView
 from t3poll.config import Config
-from t3poll.destinations.agent.conversation import Conversation
-from t3poll.harness import launch
-from t3poll.harness.events import Done
+from t3poll.service.chat import Conversation
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import printable
 

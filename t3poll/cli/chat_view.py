@@ -14,7 +14,7 @@ from rich.segment import Segment
 from rich.spinner import Spinner
 from rich.text import Text
 
-from t3poll.harness import events
+from t3poll.agents import events
 from t3poll.support.text import one_line, printable
 
 # With HTML on, rich would drop `<T>` from a sentence.

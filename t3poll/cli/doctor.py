@@ -12,7 +12,7 @@ from t3poll.support.text import counted, one_line
 def command(as_json: bool) -> None:
     """Say what is wrong and how to mend it. It changes nothing."""
     from t3poll.service.doctor import findings, github, state, t3
-    from t3poll.setup.health import check_registrations
+    from t3poll.service.doctor.registrations import check_registrations
 
     checks = {
         "settings": state.check_settings,

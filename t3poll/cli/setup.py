@@ -14,7 +14,7 @@ from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 
 if TYPE_CHECKING:
-    from t3poll.setup.job import Job
+    from t3poll.service.setup.run import Job
 
 
 def _absolute(_context: click.Context, _option: click.Parameter, value: str | None) -> Path | None:
@@ -47,7 +47,7 @@ _path_option = partial(click.option, metavar="PATH", callback=_absolute)
 @json_option
 def command(dry_run: bool, yes: bool, interrupt: bool, as_json: bool, **wishes: Any) -> None:
     """Give T3's Codex and Claude sessions, or an agent CLI, the t3poll tools."""
-    from t3poll.setup.job import Request, prepare
+    from t3poll.service.setup.run import Request, prepare
 
     for_people = not wants_json(as_json)
     may_ask = for_people and sys.stdin.isatty() and not yes

@@ -39,7 +39,7 @@ def list_watches(threads_of: "Caller | None" = None) -> dict[str, Any]:
             shown = watches.unfinished(db) + watches.finished(db, ENDED_SHOWN)
             result = {"watches": [watch_view(db, watch) for watch in shown], "worker": worker}
     if threads_of:
-        from t3poll.destinations.t3.listing import list_threads
+        from t3poll.service.threads import list_threads
 
         return result | list_threads(threads_of)
     return result

@@ -8,14 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from t3poll.agents import events
+from t3poll.agents.launch import Availability, Launch, default_provider, prepare, survey
+from t3poll.agents.session import session_type
 from t3poll.config import Config
-from t3poll.destinations import agent_turns
-from t3poll.destinations.agent.conversation import Conversation
+from t3poll.destinations.agent import turns
 from t3poll.destinations.agent.delivery import is_active
-from t3poll.destinations.agent.session import session_type
-from t3poll.harness import events
-from t3poll.harness.launch import Availability, Launch, default_provider, prepare, survey
 from t3poll.service import stopping
+from t3poll.service.chat import Conversation
 from t3poll.service.views import describe_current, short_pr
 from t3poll.sidebar import watching
 from t3poll.sidebar.transcript import Transcript
@@ -91,7 +91,7 @@ class Chat:
 
     def ask(self, prompt: str) -> None:
         self._follow_turns()
-        wake = agent_turns.latest(self._watches.name) if self._watches else None
+        wake = turns.latest(self._watches.name) if self._watches else None
         if self._turn or (wake and is_active(wake)):
             raise T3pollError("The agent is still working. Send this when it is done, or stop it.")
         settings = self._settings()

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from t3poll import config
+from t3poll.agents.launch import survey
 from t3poll.config import PROVIDERS, SETTINGS, Config
-from t3poll.harness.launch import survey
 from t3poll.support.errors import T3pollError
 
 _HIDDEN = "[hidden]"

@@ -13,11 +13,10 @@ from contextlib import closing, suppress
 
 import psutil
 
-from t3poll.destinations import agent_turns
-from t3poll.destinations.agent import traces
-from t3poll.destinations.agent.conversation import Conversation
+from t3poll.agents import events, traces
+from t3poll.destinations.agent import turns
 from t3poll.destinations.agent.delivery import is_active
-from t3poll.harness import events
+from t3poll.service.chat import Conversation
 from t3poll.sidebar.transcript import Entry
 from t3poll.support.locks import Lock
 
@@ -74,33 +73,33 @@ class WakeTurn:
 
     def take(self) -> list[Entry]:
         # Before the read, so that the last events of a turn that ends just now are not missed.
-        is_running = (record := agent_turns.read(self._command_id)) and is_active(record)
-        written, self._offset = agent_turns.events(self._command_id, self._offset)
+        is_running = (record := turns.read(self._command_id)) and is_active(record)
+        written, self._offset = turns.events(self._command_id, self._offset)
         if written and written[-1]["type"] in ("done", "error"):
             self._ending = written.pop()
         entries, self._to_skip = written[self._to_skip :], max(0, self._to_skip - len(written))
         return entries if is_running else [*entries, *self._last_entries()]
 
     def stop(self) -> None:
-        record = agent_turns.read(self._command_id)
+        record = turns.read(self._command_id)
         if not (record and record.cli and traces.runs(record.cli, since=record.sent_at)):
             return
         with suppress(psutil.Error):
             cli = psutil.Process(record.cli)
             # The wake's process ends the whole tree and records why. Windows would just kill it.
-            is_followed = sys.platform != "win32" and Lock(agent_turns.lock_of(self._command_id)).is_held()
+            is_followed = sys.platform != "win32" and Lock(turns.lock_of(self._command_id)).is_held()
             follower = cli.parent() if is_followed else None
             (follower if follower and self._command_id in follower.cmdline() else cli).terminate()
 
     def _last_entries(self) -> list[Entry]:
         with suppress(FileNotFoundError):
-            debug_log = agent_turns.folder(self._command_id) / "debug.log"
+            debug_log = turns.folder(self._command_id) / "debug.log"
             for line in debug_log.read_text(encoding="utf-8", errors="replace").splitlines():
                 self._log(line)
         if self._ending:
             return [self._ending]
-        outcome = agent_turns.outcome(self._command_id)
-        if outcome and outcome["state"] != agent_turns.State.DELIVERED:
+        outcome = turns.outcome(self._command_id)
+        if outcome and outcome["state"] != turns.State.DELIVERED:
             return [events.as_json(events.Error(outcome["summary"]))]
         why = outcome["summary"] if outcome else "The answer to this wake is no longer kept."
         return [{"type": "note", "text": why}, events.as_json(events.Done())]

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from t3poll.agents.launch import Launch, prepare
 from t3poll.config import Config
 from t3poll.destinations.agent import binding
 from t3poll.destinations.protocol import Address
-from t3poll.harness.launch import Launch, prepare
 from t3poll.service.following import Following
 from t3poll.service.options import Choices
 from t3poll.sidebar.transcript import Entry

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from t3poll.sidebar import server
-from tests.harness.support import install
+from tests.agents.support import install
 from tests.sidebar.window import Window, go
 
 FAKE_CLAUDE = (Path(__file__).parent / "fake_claude.py").read_text()

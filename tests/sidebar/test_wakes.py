@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from t3poll.destinations import agent_turns
 from t3poll.destinations.agent import delivery as agent_delivery
+from t3poll.destinations.agent import turns
 from t3poll.engine import consumer
 from t3poll.engine.delivery import deliver
 from t3poll.engine.poller import Poller
@@ -55,7 +55,7 @@ class Project:
 
     def wait_for_wake_to_end(self):
         command_id = self.watches()[0].last_delivery["commandId"]
-        until(lambda: not agent_delivery.is_active(agent_turns.read(command_id)))
+        until(lambda: not agent_delivery.is_active(turns.read(command_id)))
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import pytest
 
 from t3poll.destinations import registry
 from t3poll.destinations.protocol import Accepted
-from t3poll.destinations.t3.credentials import credential_path, stored_credential
 from t3poll.support.errors import T3pollError
+from t3poll.t3.credentials import credential_path, stored_credential
 from tests.t3.support import Courier, bind
 
 DAY = 86_400

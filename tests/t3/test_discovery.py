@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from t3poll.destinations.protocol import Accepted
-from t3poll.destinations.t3.discovery import discover
-from t3poll.destinations.t3.processes import matching_cli, own_command
 from t3poll.simulator.t3 import T3Simulator
 from t3poll.simulator.t3_home import announce, installed
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
+from t3poll.t3.discovery import discover
+from t3poll.t3.processes import matching_cli, own_command
 from tests.t3.support import Courier, bind
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from t3poll.destinations.t3.listing import list_threads
+from t3poll.service.threads import list_threads
 from t3poll.simulator.server import LoopbackServer, json_response
 from t3poll.support import clock
 from t3poll.support.caller import Caller

@@ -52,19 +52,19 @@ class AgentSession(Destination):
 
     @classmethod
     def turn_of(cls, command_id: str) -> TurnView | None:
-        from t3poll.destinations import agent_turns
+        from t3poll.destinations.agent import turns
 
-        return agent_turns.outcome(command_id)
+        return turns.outcome(command_id)
 
     @classmethod
     def release(cls, in_use: Sequence[Address]) -> None:
-        from t3poll.destinations import agent_turns
+        from t3poll.destinations.agent import turns
 
-        if agent_turns.home().exists():
+        if turns.home().exists():
             from t3poll.destinations.agent import launches
 
             launches.prune({address.route["launch"] for address in in_use})
-            agent_turns.prune({address.name for address in in_use})
+            turns.prune({address.name for address in in_use})
 
     @cached_property
     def _delivery(self) -> "SessionDelivery":

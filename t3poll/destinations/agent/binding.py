@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from t3poll import config as settings_file
+from t3poll.agents.adapter import adapter_for
+from t3poll.agents.launch import Launch, prepare
+from t3poll.agents.session import Session, session_type
 from t3poll.config import PROVIDERS, Config
 from t3poll.destinations.agent import launches
-from t3poll.destinations.agent.session import Session, session_type
 from t3poll.destinations.protocol import Address
-from t3poll.harness.adapter import adapter_for
-from t3poll.harness.launch import Launch, prepare
 from t3poll.support.caller import Caller
 from t3poll.support.environment import variable
 from t3poll.support.errors import T3pollError

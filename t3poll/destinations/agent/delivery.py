@@ -6,10 +6,10 @@ import time
 from functools import cached_property
 from pathlib import Path
 
-from t3poll.destinations import agent_turns
-from t3poll.destinations.agent import launches, traces
-from t3poll.destinations.agent.session import Session, session_at
-from t3poll.destinations.agent_turns import State, TurnRecord
+from t3poll.agents import traces
+from t3poll.agents.session import Session, session_at
+from t3poll.destinations.agent import launches, turns
+from t3poll.destinations.agent.turns import State, TurnRecord
 from t3poll.destinations.protocol import Accepted, Address, Command, Hold, Memo, Outcome, Rejected, Uncertain
 from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError, explained
@@ -32,8 +32,8 @@ class SessionDelivery:
     def hold(self, memo: Memo) -> Hold | None:
         with explained():
             launches.confirm(self._address.route["launch"])
-            turn = agent_turns.latest(self._address.name)
-            if turn and not agent_turns.was_reported(turn):
+            turn = turns.latest(self._address.name)
+            if turn and not turns.was_reported(turn):
                 # Its command is still frozen, and only `send` can settle that.
                 verdict = self._verdict(turn)
                 return verdict if isinstance(verdict, Hold) else None
@@ -46,39 +46,39 @@ class SessionDelivery:
 
     def send(self, command: Command, memo: Memo) -> Outcome:
         with explained():
-            if not (turn := agent_turns.read(command.command_id)):
+            if not (turn := turns.read(command.command_id)):
                 if not self._make_way():
                     return Rejected("The agent is still busy with an earlier wake.")
                 turn = self._record(command)
-            agent_turns.make_latest(turn)
+            turns.make_latest(turn)
             deadline, started = time.monotonic() + PATIENCE, False
             while not isinstance(verdict := self._verdict(turn), Accepted | Rejected):
                 if verdict is None and not started:
                     started = self._start(turn)
                 elif verdict is None or time.monotonic() > deadline:
-                    turn = agent_turns.read(turn.command_id) or turn
+                    turn = turns.read(turn.command_id) or turn
                     return Uncertain(
                         verdict.reason if verdict else turn.error or "The wake could not be started."
                     )
                 time.sleep(0.05)
-            agent_turns.mark_reported(turn)
+            turns.mark_reported(turn)
             return verdict
 
     def _make_way(self) -> bool:
         """Put the session's last turn aside, unless it is under way. Its command may have been cancelled."""
-        if not (earlier := agent_turns.latest(self._address.name)):
+        if not (earlier := turns.latest(self._address.name)):
             return True
         if isinstance(self._verdict(earlier), Hold):
             return False
-        agent_turns.mark_reported(earlier)
-        with locked(agent_turns.lock_of(earlier.command_id)) as held:
-            earlier = agent_turns.read(earlier.command_id) or earlier
+        turns.mark_reported(earlier)
+        with locked(turns.lock_of(earlier.command_id)) as held:
+            earlier = turns.read(earlier.command_id) or earlier
             if not held or _cli_runs(earlier):
                 return False
             if earlier.state in _UNSETTLED:
                 earlier = earlier.save(state=State.REFUSED)
         if earlier.state == State.REFUSED:  # A broken CLI would leave one a minute.
-            shutil.rmtree(agent_turns.folder(earlier.command_id), ignore_errors=True)
+            shutil.rmtree(turns.folder(earlier.command_id), ignore_errors=True)
         return True
 
     def _record(self, command: Command) -> TurnRecord:
@@ -99,18 +99,18 @@ class SessionDelivery:
         ).save()
 
     def _start(self, turn: TurnRecord) -> bool:
-        with locked(agent_turns.lock_of(turn.command_id)) as held:
-            if held and (current := agent_turns.read(turn.command_id)):
+        with locked(turns.lock_of(turn.command_id)) as held:
+            if held and (current := turns.read(turn.command_id)):
                 current.save(route=self._address.route)  # `watch` may have been repeated since.
-        log = agent_turns.folder(turn.command_id) / "debug.log"
+        log = turns.folder(turn.command_id) / "debug.log"
         if not processes.start_detached("t3poll.destinations.agent.wake", turn.command_id, log=log):
             raise T3pollError(f"The wake's process did not start. See {log}.")
         return True
 
     def _verdict(self, turn: TurnRecord) -> Accepted | Rejected | Hold | None:
         """None means that the turn needs a process to carry it on."""
-        with locked(agent_turns.lock_of(turn.command_id), patience=0) as held:
-            turn = agent_turns.read(turn.command_id) or turn
+        with locked(turns.lock_of(turn.command_id), patience=0) as held:
+            turn = turns.read(turn.command_id) or turn
             if turn.state == State.REFUSED:
                 return Rejected(turn.error or "The wake did not reach the session.")
             if turn.state not in _UNSETTLED:
@@ -166,7 +166,7 @@ def obstacle_to_resume(session: Session, folder: Path) -> str | None:
 
 
 def is_active(turn: TurnRecord) -> bool:
-    return Lock(agent_turns.lock_of(turn.command_id)).is_held() or _cli_runs(turn)
+    return Lock(turns.lock_of(turn.command_id)).is_held() or _cli_runs(turn)
 
 
 def _cli_runs(turn: TurnRecord) -> bool:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from t3poll.destinations import agent_turns
-from t3poll.harness.launch import Launch
+from t3poll.agents.launch import Launch
+from t3poll.destinations.agent import turns
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import write_private
 
@@ -36,7 +36,7 @@ def confirm(name: str) -> None:
 
 
 def prune(needed: Collection[str]) -> None:
-    for age, path in agent_turns.by_age(_folder()):
+    for age, path in turns.by_age(_folder()):
         if path.name in needed:
             confirm(path.name)
         elif age > _TIME_TO_STORE_A_WATCH:
@@ -44,4 +44,4 @@ def prune(needed: Collection[str]) -> None:
 
 
 def _folder() -> Path:
-    return agent_turns.home() / "launches"
+    return turns.home() / "launches"

@@ -10,13 +10,12 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from t3poll.destinations import agent_turns
-from t3poll.destinations.agent import launches
+from t3poll.agents import events
+from t3poll.agents.runner import Turn
+from t3poll.agents.session import Session, session_at
+from t3poll.destinations.agent import launches, turns
 from t3poll.destinations.agent.delivery import obstacle_to_resume
-from t3poll.destinations.agent.session import Session, session_at
-from t3poll.destinations.agent_turns import State, TurnRecord
-from t3poll.harness import events
-from t3poll.harness.runner import Turn
+from t3poll.destinations.agent.turns import State, TurnRecord
 from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.files import private_file
@@ -77,7 +76,7 @@ class Wake:
     def _resume(self, session: Session, folder: Path) -> None:
         adapter, at_watch = session.launch.adapter, self._turn.route["mode"]
         mode = adapter.narrower(at_watch, session.mode() or at_watch)
-        debug = _Log(agent_turns.folder(self._turn.command_id) / "debug.log", DEBUG_LIMIT)
+        debug = _Log(turns.folder(self._turn.command_id) / "debug.log", DEBUG_LIMIT)
         run = Turn(
             replace(session.launch, arguments=adapter.without_permissions(session.launch.arguments)),
             self._turn.text,
@@ -91,7 +90,7 @@ class Wake:
         self._follow(run, session)
 
     def _follow(self, run: Turn, session: Session) -> None:
-        log = _Log(agent_turns.folder(self._turn.command_id) / "events.jsonl", EVENTS_LIMIT)
+        log = _Log(turns.folder(self._turn.command_id) / "events.jsonl", EVENTS_LIMIT)
         calls: dict[str, dict[str, str]] = {}
         with closing(run.events()) as stream:
             for event in stream:
@@ -120,9 +119,9 @@ class Wake:
 
 def main(command_id: str) -> None:
     # A consumer that was killed may have started this twice. The record tells the second that it is late.
-    with locked(agent_turns.lock_of(command_id), patience=2) as held:
+    with locked(turns.lock_of(command_id), patience=2) as held:
         processes.report_ready()
-        turn = agent_turns.read(command_id)
+        turn = turns.read(command_id)
         if held and turn and turn.state in (State.STARTING, State.SENDING):
             Wake(turn).deliver()
 

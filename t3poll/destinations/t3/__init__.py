@@ -10,7 +10,7 @@ from t3poll.support.errors import T3pollError
 
 if TYPE_CHECKING:
     from t3poll.destinations.t3.delivery import ThreadDelivery
-    from t3poll.destinations.t3.route import Route
+    from t3poll.t3.route import Route
 
 
 class T3Thread(Destination):
@@ -39,13 +39,13 @@ class T3Thread(Destination):
 
     @classmethod
     def upkeep(cls, in_use: Sequence[Address]) -> list[T3pollError]:
-        from t3poll.destinations.t3.route import renew_token
+        from t3poll.t3.route import renew_token
 
         return _for_each_server(in_use, renew_token)
 
     @classmethod
     def check(cls, in_use: Sequence[Address]) -> list[T3pollError]:
-        from t3poll.destinations.t3.route import connect
+        from t3poll.t3.route import connect
 
         return _for_each_server(in_use, connect)
 
@@ -57,7 +57,7 @@ class T3Thread(Destination):
 
 
 def _route(address: Address) -> "Route":
-    from t3poll.destinations.t3.route import Route
+    from t3poll.t3.route import Route
 
     return Route.model_validate(address.route)
 

@@ -4,12 +4,12 @@ from contextlib import suppress
 
 from t3poll.destinations.protocol import Address
 from t3poll.destinations.t3.identity import named_thread, proven_thread, suggestion
-from t3poll.destinations.t3.route import choose_route, connect, renew_token
-from t3poll.destinations.t3.shell import read_shell, read_threads
-from t3poll.destinations.t3.threads import State, includes
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
+from t3poll.t3.route import choose_route, connect, renew_token
+from t3poll.t3.shell import read_shell, read_threads
+from t3poll.t3.threads import State, includes
 
 _WATCHED_TWICE = (
     "T3's own watcher also covers this PR in this thread, so some changes will wake it twice."

@@ -14,12 +14,12 @@ from t3poll.destinations.protocol import (
 )
 from t3poll.destinations.t3.holds import follows_error, hold_for, note_try
 from t3poll.destinations.t3.lookout import lookout
-from t3poll.destinations.t3.route import Route
-from t3poll.destinations.t3.server import Server
-from t3poll.destinations.t3.shell import DIALECTS, UnknownProtocol, has_message
-from t3poll.destinations.t3.threads import Thread
 from t3poll.support.errors import T3pollError
 from t3poll.support.web import NoAnswer
+from t3poll.t3.route import Route
+from t3poll.t3.server import Server
+from t3poll.t3.shell import DIALECTS, UnknownProtocol, has_message
+from t3poll.t3.threads import Thread
 
 
 class ThreadDelivery:

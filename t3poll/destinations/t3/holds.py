@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from t3poll.destinations.protocol import Hold, Memo
-from t3poll.destinations.t3.threads import State, Thread
 from t3poll.support import clock
+from t3poll.t3.threads import State, Thread
 
 ERROR_WAIT = 600
 

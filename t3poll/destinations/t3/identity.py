@@ -1,13 +1,13 @@
 """Which thread is calling. A thread is never guessed."""
 
-from t3poll.destinations.t3.protocol2 import native_ids
-from t3poll.destinations.t3.server import Server
-from t3poll.destinations.t3.shell import Shell, read_shell
-from t3poll.destinations.t3.threads import State, Thread, includes
 from t3poll.support.caller import Caller
 from t3poll.support.environment import variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
+from t3poll.t3.protocol2 import native_ids
+from t3poll.t3.server import Server
+from t3poll.t3.shell import Shell, read_shell
+from t3poll.t3.threads import State, Thread, includes
 
 ID_LIMIT = 200
 SUGGESTIONS = 5
@@ -21,7 +21,7 @@ def is_calling(caller: Caller) -> bool:
     if any(variable(name, caller.environ) for name in _MARKS):
         return True
     # Codex strips the environment of its MCP servers, and protocol 1 puts no mark in Claude's.
-    from t3poll.destinations.t3.processes import host_home
+    from t3poll.t3.processes import host_home
 
     return host_home(caller.environ) is not None
 

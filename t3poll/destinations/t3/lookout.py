@@ -3,11 +3,11 @@
 import threading
 from functools import cache
 
-from t3poll.destinations.t3.route import Route, connect
-from t3poll.destinations.t3.server import Server
-from t3poll.destinations.t3.shell import read_threads
-from t3poll.destinations.t3.threads import Thread
 from t3poll.support import clock
+from t3poll.t3.route import Route, connect
+from t3poll.t3.server import Server
+from t3poll.t3.shell import read_threads
+from t3poll.t3.threads import Thread
 
 SHARED_FOR = 3.0
 FORGET_AFTER = 30.0

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from t3poll import __version__, config
-from t3poll.destinations.t3.route import Route, connect
 from t3poll.engine import consumer
 from t3poll.ledger import deliveries, owed, watches
 from t3poll.ledger.database import open_ledger
@@ -21,6 +20,7 @@ from t3poll.support import clock
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import counted
+from t3poll.t3.route import Route, connect
 
 OVERDUE = 300
 MOST_WATCHES = 20

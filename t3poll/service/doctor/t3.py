@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from t3poll.destinations.t3.credentials import stored_credential
-from t3poll.destinations.t3.discovery import Installation, installations
-from t3poll.destinations.t3.pairing import SCOPES, scopes_of
-from t3poll.destinations.t3.route import choose_route, connect
-from t3poll.destinations.t3.server import Server
-from t3poll.destinations.t3.shell import protocol_of
 from t3poll.service.doctor.findings import Finding, Status, guarded
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.environment import variable
+from t3poll.t3.credentials import stored_credential
+from t3poll.t3.discovery import Installation, installations
+from t3poll.t3.pairing import SCOPES, scopes_of
+from t3poll.t3.route import choose_route, connect
+from t3poll.t3.server import Server
+from t3poll.t3.shell import protocol_of
 
 
 def check_t3() -> Iterator[Finding]:

@@ -1,0 +1,70 @@
+"""T3's Claude: a file of our own, named in the launch arguments."""
+
+from pathlib import Path
+
+from t3poll.agents import t3_arguments
+from t3poll.agents.registration import NAME, Entry, Server
+from t3poll.agents.t3_provider import Provider
+from t3poll.edits.documents import Document, Plan
+from t3poll.service.setup.agents import CLAUDE_ASKS, CLAUDE_DEFAULTS
+from t3poll.support.errors import T3pollError
+
+_AS_CONFIG, _AS_PLUGIN = "--mcp-config", "--plugin-dir"
+
+
+class ClaudeProvider(Provider):
+    driver = "claudeAgent"
+    program = "claude"
+
+    def entry(self, plan: Plan) -> Entry | None:
+        return self._entry(plan) if self.name in self._setting(plan, "launchArgs") else None
+
+    def add(self, plan: Plan, server: Server) -> None:
+        entry = self._entry(plan)
+        entry.write(server, {}, defaults=CLAUDE_DEFAULTS, variables=self._variables(server))
+        entry.document.set(
+            ("name",), NAME, "Give the file a name, so that Claude can load it as a plugin too."
+        )
+
+        arguments = self._arguments(plan)
+        theirs = self._stripped(arguments)
+        way = self._free_flag(theirs)
+        ours = [way, self._ways[way]]
+        if t3_arguments.position(arguments, ours) is None:
+            self._append(plan, theirs, ours)
+        else:
+            self._append(plan, arguments, [])
+        plan.note(CLAUDE_ASKS.format(f"mcp__{NAME}" if way == _AS_CONFIG else f"mcp__plugin_{NAME}_{NAME}"))
+
+    def remove(self, plan: Plan) -> None:
+        self._strip_arguments(plan, self._stripped)
+        self._entry(plan).document.replace(None, f"Remove the MCP server {NAME}.")
+
+    @property
+    def _file(self) -> Path:
+        # Claude does not start without it, so it lives with T3's settings and not in the state folder.
+        return self.host.home / self.name / ".claude-plugin" / "plugin.json"
+
+    @property
+    def _ways(self) -> dict[str, str]:
+        return {_AS_CONFIG: str(self._file), _AS_PLUGIN: str(self._file.parents[1])}
+
+    def _entry(self, plan: Plan) -> Entry:
+        return Entry(plan.open(Document, self._file), ("mcpServers", NAME))
+
+    def _free_flag(self, arguments: str) -> str:
+        """T3 keeps only the last of a repeated flag, so repeating the user's would drop their servers."""
+        taken = {word.partition("=")[0] for word in t3_arguments.words(arguments)}
+        if _AS_CONFIG not in taken:
+            return _AS_CONFIG
+        if not taken & {_AS_PLUGIN, "--strict-mcp-config"}:
+            return _AS_PLUGIN
+        raise T3pollError(
+            f"The launch arguments of {self.title} leave no way to add a server: T3 keeps one {_AS_CONFIG}, "
+            f"and {_AS_PLUGIN} is taken or shut out. Add t3poll to your own {_AS_CONFIG} file."
+        )
+
+    def _stripped(self, arguments: str) -> str:
+        for flag, value in self._ways.items():
+            arguments = t3_arguments.without(arguments, [flag, value])
+        return arguments

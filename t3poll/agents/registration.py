@@ -1,0 +1,93 @@
+"""What every place that can hold the MCP server has in common."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from t3poll.edits.documents import Document, Keys, Plan
+from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError
+
+NAME = "t3poll"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Server:
+    command: list[str]
+    # None keeps what an entry has.
+    state_home: Path | None = None
+    token_file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A server's table in an agent's configuration."""
+
+    document: Document
+    keys: Keys
+    variables_key: str = "env"
+    joined: bool = False  # Whether `command` holds the arguments too.
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.document.get(self.keys, dict) or {}
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        return self.document.get((*self.keys, self.variables_key), dict) or {}
+
+    @property
+    def command(self) -> list[str]:
+        words = self.document.get((*self.keys, "command" if self.joined else "args"), list) or []
+        program = None if self.joined else self.document.get((*self.keys, "command"), str)
+        return [str(word) for word in ([program, *words] if program else words)]
+
+    def write(
+        self,
+        server: Server,
+        fields: Mapping[str, Any],
+        *,
+        defaults: Mapping[str, Any] = {},
+        variables: Mapping[str, str] = {},
+    ) -> None:
+        """What the user has added to the entry stays, and wins over `defaults` and blank `variables`."""
+        self._check_ours()
+        program, *arguments = server.command
+        start = {"command": server.command} if self.joined else {"command": program, "args": arguments}
+        environment = {"T3POLL_HOME": str(state_home()), **variables, **self.variables}
+        environment |= {name: value for name, value in variables.items() if value}
+        if server.state_home:
+            environment["T3POLL_HOME"] = str(server.state_home)
+        if "-I" not in arguments:
+            environment.setdefault("PYTHONPATH", "")  # It may name the working folder.
+        wanted = {**start, **defaults, **self.fields, **start, self.variables_key: environment, **fields}
+        verb = "Update" if self.fields else "Add"
+        self.document.set(self.keys, wanted, f"{verb} the MCP server {self.keys[-1]}.")
+
+    def remove(self) -> None:
+        self._check_ours()
+        self.document.remove(self.keys, f"Remove the MCP server {self.keys[-1]}.")
+
+    def _check_ours(self) -> None:
+        command = self.command
+        if "url" in self.fields or (command and command[-1] != "mcp" and NAME not in " ".join(command)):
+            raise T3pollError(
+                f"In {self.document.path}, {'.'.join(self.keys)} is some other server. Rename it first."
+            )
+
+
+class Registration(Protocol):
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def options(self) -> str:
+        """What selects it on the command line."""
+
+    def entry(self, plan: Plan) -> Entry | None:
+        """None unless the agent has been told of the server."""
+
+    def add(self, plan: Plan, server: Server) -> None: ...
+
+    def remove(self, plan: Plan) -> None: ...

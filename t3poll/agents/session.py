@@ -1,0 +1,142 @@
+"""What can be known of a session from outside. Here that is next to nothing; a provider's file adds more."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, ClassVar
+
+from t3poll.agents import traces
+from t3poll.agents.launch import Launch
+from t3poll.destinations.agent import turns
+from t3poll.destinations.agent.turns import TurnRecord
+from t3poll.support import clock
+from t3poll.support.caller import Caller
+from t3poll.support.files import write_private
+from t3poll.support.locks import Lock
+
+_KEPT_CHATS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Open:
+    """Some process has the session, so it must not be resumed."""
+
+    pid: int = 0  # Where it is known.
+    inbox: str | None = None
+    wait: str | None = None  # Why it cannot take a message now.
+
+
+class Session:
+    client: ClassVar[str | None] = None  # Its `clientInfo.name` over MCP.
+    shell_variable: ClassVar[str | None] = None  # Set in the commands that it runs.
+    keeps_history: ClassVar[bool] = False  # Whether `has` can tell.
+    where_to_look: ClassVar[str] = ""  # The mend for a session that is not found.
+
+    def __init__(self, session_id: str, launch: Launch, host: Mapping[str, Any] | None = None) -> None:
+        self.id = session_id
+        self.name = f"{launch.provider}:{session_id}"
+        self.launch = launch
+        self.host = host  # What `host_of` gave when the session asked for its watch.
+
+    @classmethod
+    def identify(cls, caller: Caller) -> str | None:
+        """The id of the session that is calling, if that is certain."""
+        return None
+
+    @classmethod
+    def host_of(cls, caller: Caller) -> dict[str, Any] | None:
+        """What the call shows of the process that has the session open, where nothing else will."""
+        return None
+
+    @property
+    def chat_lock(self) -> Path:
+        return turns.session_file("chats", self.name).with_suffix(".lock")
+
+    def exists(self) -> bool:
+        return True
+
+    def folder(self) -> Path | None:
+        return None
+
+    def title(self) -> str | None:
+        return None
+
+    def mode(self) -> str | None:
+        """The mode that it last ran in, in its adapter's words."""
+        path = turns.session_file("chats", self.name)
+        return path.read_text() or None if path.exists() else None
+
+    def own_arguments(self) -> list[str]:
+        """Those arguments of its running process that a resumed turn needs, to be allowed the same."""
+        return []
+
+    def remember_chat(self, mode: str | None) -> None:
+        """Note the mode that t3poll's own chat gave it, since not every CLI does."""
+        path = turns.session_file("chats", self.name)
+        write_private(path, mode or "")
+        modes = [old for _, old in turns.by_age(path.parent) if not old.suffix]
+        for old in modes[_KEPT_CHATS:]:
+            for suffix in ("", ".lock", ".cli"):
+                old.with_suffix(suffix).unlink(missing_ok=True)
+
+    def notes(self, *, is_caller: bool) -> list[str]:
+        return [
+            f"t3poll cannot tell whether this {self.launch.adapter.title} session is open. "
+            "A wake resumes it in the background, so close it when you are done."
+        ]
+
+    def obstacle(self) -> str | None:
+        """Why a resumed turn would be wasted."""
+        return None
+
+    def presence(self) -> Open | None:
+        if Lock(self.chat_lock).is_held() or self._chat_cli_runs():
+            return Open(wait="A t3poll chat is in a turn in this session.")
+        return self._presence()
+
+    def note_chat_cli(self, pid: int) -> None:
+        """If the chat is killed outright, its CLI lives on without the lock."""
+        write_private(self.chat_lock.with_suffix(".cli"), f"{pid} {clock.now()}")
+
+    def _chat_cli_runs(self) -> bool:
+        try:
+            pid, since = self.chat_lock.with_suffix(".cli").read_text().split()
+        except FileNotFoundError:
+            return False
+        return traces.runs(int(pid), since=float(since))
+
+    def _presence(self) -> Open | None:
+        return None
+
+    def post(self, text: str, opened: Open) -> None:
+        """Hand `text` to the open session. A T3pollError means that it will not arrive later."""
+        raise NotImplementedError
+
+    def has(self, marker: str) -> bool:
+        """Whether a message with `marker` is in the history that the model sees."""
+        return False
+
+    def is_queued(self, marker: str) -> bool:
+        """Whether the CLI has stored the message, to run it later."""
+        return False
+
+    def withdraw(self, marker: str) -> None:
+        """Take the message out of a closed session's queue, where nothing would run it."""
+
+    def pending(self, turn: TurnRecord, opened: Open, age: float) -> str | None:
+        """Why the process that was handed the message `age` seconds ago may still take it."""
+        return opened.wait or (
+            f"{self.launch.adapter.title} has not taken the wake yet." if age < 60 else None
+        )
+
+
+def session_type(provider: str) -> type[Session]:
+    module = f"t3poll.agents.{provider}.sessions"
+    found: type[Session] = import_module(module).SESSION if find_spec(module) else Session
+    return found
+
+
+def session_at(route: Mapping[str, Any], launch: Launch) -> Session:
+    return session_type(launch.provider)(route["session"], launch, route["host"])

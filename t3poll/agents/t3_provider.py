@@ -1,0 +1,134 @@
+"""One provider in T3's settings."""
+
+import hashlib
+import os
+import shutil
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar
+
+from t3poll.agents import t3_arguments
+from t3poll.agents.registration import NAME, Entry, Server
+from t3poll.edits.documents import Document, Keys, Plan
+from t3poll.service.setup.t3_host import Host
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
+
+_HOME = "USERPROFILE" if sys.platform == "win32" else "HOME"
+
+
+class Provider(ABC):
+    driver: ClassVar[str]
+    program: ClassVar[str]
+
+    def __init__(self, host: Host, id: str) -> None:
+        self.host = host
+        self.id = id
+        self.title = f"T3's provider {one_line(id, 64)}"
+        self.options = f"--provider {one_line(id, 64)}"
+        # The TypeScript installer's name, so that its entry is taken over where it stands.
+        self.name = f"{NAME}_" + hashlib.sha256(os.fsencode(f"{host.home}\n{id}")).hexdigest()[:12]
+        self._instance: Keys = ("providerInstances", id)
+        self._older: Keys = ("providers", id)
+
+    @abstractmethod
+    def entry(self, plan: Plan) -> Entry | None: ...
+
+    @abstractmethod
+    def add(self, plan: Plan, server: Server) -> None: ...
+
+    @abstractmethod
+    def remove(self, plan: Plan) -> None: ...
+
+    def is_enabled(self, plan: Plan) -> bool:
+        switches = ((*self._instance, "enabled"), (*self._block(plan), "enabled"))
+        return all(self._settings(plan).get(keys, bool) is not False for keys in switches)
+
+    def is_installed(self, plan: Plan) -> bool:
+        # The desktop app takes its PATH from a login shell after it has started.
+        folders = os.pathsep.join(environ.get("PATH", "") for environ in (self.host.environ, os.environ))
+        program = Path(self._setting(plan, "binaryPath") or self.program).expanduser()
+        return bool(shutil.which(str(program), path=folders))
+
+    def configuration(self, plan: Plan) -> str:
+        """T3 restarts the provider when this changes."""
+        return repr([self._settings(plan).get(keys, dict) for keys in (self._instance, self._block(plan))])
+
+    def _variables(self, server: Server) -> dict[str, str]:
+        # The blanks keep a variable in T3's own environment from sending every wake elsewhere.
+        blanks = dict.fromkeys(("T3POLL_URL", "T3POLL_THREAD_ID"), "")
+        return blanks | {
+            "T3POLL_BASE_DIR": str(self.host.home),
+            "T3POLL_TOKEN_FILE": str(server.token_file or ""),
+        }
+
+    def _settings(self, plan: Plan) -> Document:
+        return plan.open(Document, self.host.settings_path)
+
+    def _block(self, plan: Plan) -> Keys:
+        """An instance replaces the older block of the same name."""
+        return (*self._instance, "config") if self._settings(plan).get(self._instance, dict) else self._older
+
+    def _setting(self, plan: Plan, name: str) -> str:
+        return (self._settings(plan).get((*self._block(plan), name), str) or "").strip()
+
+    def _set(self, plan: Plan, name: str, value: str, change: str) -> None:
+        settings = self._settings(plan)
+        if self.host.protocol > 1 and self._block(plan) == self._older:
+            settings.set(self._instance, self._as_instance(plan), f"List {self.id} under providerInstances.")
+        if value != self._setting(plan, name):
+            settings.set((*self._block(plan), name), value, change)
+
+    def _as_instance(self, plan: Plan) -> dict[str, Any]:
+        older = self._settings(plan).get(self._older, dict)
+        return {"driver": self.driver} | ({"config": older} if older else {})
+
+    def _arguments(self, plan: Plan) -> str:
+        text = self._setting(plan, "launchArgs")
+        if t3_arguments.is_unfinished(text):
+            raise self._bad_arguments("have an open quote, a last backslash or a bare `--`")
+        return text
+
+    def _bad_arguments(self, fault: str) -> T3pollError:
+        return T3pollError(f"The launch arguments of {self.title} {fault}. Mend them in T3's settings.")
+
+    def _append(self, plan: Plan, arguments: str, added: list[str]) -> None:
+        shown = t3_arguments.with_added("", added)
+        text = t3_arguments.with_added(arguments, added)
+        self._set(plan, "launchArgs", text, f"Add `{shown}` to the launch arguments of {self.id}.")
+
+    def _strip_arguments(self, plan: Plan, strip: Callable[[str], str]) -> None:
+        settings = self._settings(plan)
+        change = f"Take t3poll out of the launch arguments of {self.id}."
+        before = self.configuration(plan)
+        for block in ((*self._instance, "config"), self._older):
+            keys = (*block, "launchArgs")
+            text = settings.get(keys, str) or ""
+            if (rest := strip(text)) != text:
+                if rest:
+                    settings.set(keys, rest, change)
+                else:
+                    settings.remove(keys, change)
+        is_copy = self.id == self.driver and settings.get(self._instance, dict) == self._as_instance(plan)
+        if is_copy and self.host.protocol > 1 and self.configuration(plan) != before:
+            settings.remove(self._instance, f"Leave {self.id} to T3's defaults again.")
+
+    def _own_variable(self, plan: Plan, name: str) -> str | None:
+        """What the provider sets over T3's environment."""
+        for variable in reversed(self._settings(plan).get((*self._instance, "environment"), list) or []):
+            if isinstance(variable, dict) and variable.get("name") == name:
+                if variable.get("sensitive") or variable.get("valueRedacted"):
+                    raise T3pollError(
+                        f"{self.title} marks {name} as sensitive, so setup cannot read it. Unmark it in T3."
+                    )
+                return str(variable.get("value") or "").strip()
+        return None
+
+    def _variable(self, plan: Plan, name: str) -> str:
+        own = self._own_variable(plan, name)
+        return self.host.environ.get(name, "").strip() if own is None else own
+
+    def _shares_our_user_folder(self) -> bool:
+        return Path(self.host.environ.get(_HOME) or Path.home()).resolve() == Path.home().resolve()

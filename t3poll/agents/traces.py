@@ -1,0 +1,109 @@
+"""Reading what the CLIs leave on disk, and reaching their processes. Nothing here writes to their files."""
+
+import json
+import socket
+import sqlite3
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from t3poll.agents.child import is_alive
+from t3poll.support.errors import T3pollError
+
+_BLOCK = 262_144
+_START_SLACK = 60
+
+
+def user_home(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("USERPROFILE" if sys.platform == "win32" else "HOME") or Path.home())
+
+
+def newest_rows(path: Path | None, needle: str) -> Iterator[dict[str, Any]]:
+    """The JSON lines that hold `needle`, last first. A transcript can be far larger than our memory."""
+    if path is None:
+        return
+    wanted = needle.encode()
+    with path.open("rb") as file:
+        position, unfinished = file.seek(0, 2), b""
+        while position:
+            size = min(max(_BLOCK, len(unfinished)), position)
+            position = file.seek(position - size)
+            block = file.read(size) + unfinished
+            unfinished, _, block = block.partition(b"\n") if position else (b"", b"", block)
+            if wanted in block:
+                lines = (line for line in reversed(block.split(b"\n")) if wanted in line)
+                yield from filter(None, map(json_object, lines))
+
+
+def json_object(data: bytes) -> dict[str, Any]:
+    """Empty for anything else, such as a line that is still being written."""
+    with suppress(ValueError):
+        if isinstance(parsed := json.loads(data), dict):
+            return parsed
+    return {}
+
+
+def registered_processes(registry: Path, socket_field: str) -> Iterator[dict[str, Any]]:
+    """The entries of a folder in which each running CLI keeps a file. A killed one leaves its file behind."""
+    for path in sorted(registry.glob("*.json")):
+        with suppress(FileNotFoundError):
+            entry = json_object(path.read_bytes())
+            if not isinstance(pid := entry.get("pid"), int) or not runs(pid):
+                continue
+            started = entry.get("startedAt")
+            same = not isinstance(started, int | float) or runs(pid, since=started / 1000)
+            # A clock that has jumped makes a process look younger, but its inbox still answers.
+            if same or post_line(entry.get(socket_field), None):
+                yield entry
+
+
+def runs(pid: int, *, since: float | None = None) -> bool:
+    """`since` tells the process that is meant from a later one with the same number."""
+    try:
+        process = psutil.Process(pid)
+        return is_alive(process) and (since is None or process.create_time() <= since + _START_SLACK)
+    except (psutil.Error, ValueError):
+        return False
+
+
+def command_line(pid: int) -> list[str]:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).cmdline()
+    return []
+
+
+def is_ancestor(pid: object) -> bool:
+    return any(str(parent.pid) == str(pid) for parent in psutil.Process().parents())
+
+
+def post_line(inbox: object, message: Mapping[str, Any] | None) -> bool:
+    """Write one line to a local socket or named pipe. False means that no whole line was written."""
+    line = f"{json.dumps(message)}\n".encode() if message else b""
+    if not isinstance(inbox, str):
+        return False
+    try:
+        if sys.platform == "win32":
+            with Path(inbox).open("r+b") as pipe:
+                pipe.write(line)
+        else:
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.settimeout(3)
+                connection.connect(inbox)
+                connection.sendall(line)
+    except OSError:
+        return False
+    return True
+
+
+def query(database: Path, sql: str, *parameters: object) -> list[Any]:
+    if not database.exists():
+        return []
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True, timeout=2)) as connection:
+            return connection.execute(sql, parameters).fetchall()
+    except sqlite3.Error as error:
+        raise T3pollError(f"Cannot read {database}: {error}.") from None

@@ -1,0 +1,145 @@
+"""One run of setup: the plan, the checks before it is written, and the writing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from t3poll import config
+from t3poll.agents.codex.under_t3 import CodexProvider
+from t3poll.agents.launch import availability
+from t3poll.agents.registration import Registration, Server
+from t3poll.agents.t3_provider import Provider
+from t3poll.edits.documents import Plan
+from t3poll.github.access import Access
+from t3poll.github.reference import default_host
+from t3poll.service.setup.agents import AGENTS
+from t3poll.service.setup.files import write
+from t3poll.service.setup.handshake import check_server
+from t3poll.service.setup.server import server_command
+from t3poll.service.setup.t3_host import Host
+from t3poll.service.setup.t3_providers import (
+    Choose,
+    all_providers,
+    choose_host,
+    named_providers,
+    usual_providers,
+)
+from t3poll.support.environment import path_variable
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import counted, one_line
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    agents: Sequence[str]
+    base_dir: Path | None
+    providers: Sequence[str]
+    codex_home: Path | None
+    runtime_path: Path | None
+    keep_global: bool
+    remove: bool
+
+
+@dataclass
+class Job:
+    server: Server | None  # None removes it.
+    plan: Plan = field(default_factory=Plan)
+    places: list[str] = field(default_factory=list)
+    host: Host | None = None
+    restarted: list[Provider] = field(default_factory=list)
+
+    def draft(self, registration: Registration) -> None:
+        self.places.append(registration.title)
+        if self.server:
+            registration.add(self.plan, self.server)
+        else:
+            registration.remove(self.plan)
+
+    def carry_out(self, may_interrupt: Callable[[str], bool]) -> list[Path]:
+        """Returns the backups. `may_interrupt` is told what is at stake."""
+        if self.server:
+            check_server(self.server.command)
+            if self.host:
+                self.host.threads()  # Shows that the server will get its credential.
+        # Last, so that a turn has the least time to start unseen.
+        if (risk := self._risk()) and not may_interrupt(risk):
+            raise T3pollError(
+                f"{risk} Nothing was changed. Run setup from a terminal outside T3 once the turns have ended "
+                "or T3 is closed, or pass --interrupt."
+            )
+        # T3 acts on its settings at once, and its providers must never be pointed at a missing entry.
+        settings = self.host and self.host.settings_path
+        order = sorted(self.plan.edits, key=lambda file: file.path == settings, reverse=not self.server)
+        return write(self.plan, order=order) if order else []
+
+    def _risk(self) -> str | None:
+        if not (self.host and self.restarted):
+            return None
+        names = {name for provider in self.restarted for name in (provider.id, provider.driver)}
+        try:
+            working = self.host.working_threads(names)
+        except T3pollError as error:
+            return f"Cannot tell whether the change would end a running turn. {error}"
+        titles = ", ".join(f'"{one_line(thread.title, 50)}"' for thread in working[:3])
+        return (
+            f"The change would end {counted(len(working), 'running turn')} in T3: {titles}."
+            if working
+            else None
+        )
+
+
+def prepare(request: Request, choose: Choose) -> Job:
+    """Writes nothing."""
+    job = Job(None)
+    if not request.remove:
+        job.server = Server(
+            command=server_command(request.runtime_path),
+            state_home=path_variable("T3POLL_HOME"),
+            token_file=path_variable("T3POLL_TOKEN_FILE"),
+        )
+    if request.agents:
+        _draft_agents(job, request)
+    else:
+        _draft_t3(job, request, choose)
+    if job.server:
+        _note_token(job)
+    return job
+
+
+def _draft_agents(job: Job, request: Request) -> None:
+    for name in dict.fromkeys(request.agents):
+        job.draft(AGENTS[name](request.codex_home if name == "codex" else None))
+        if job.server and (problem := availability(name, config.load()).problem):
+            job.plan.note(problem)
+
+
+def _draft_t3(job: Job, request: Request, choose: Choose) -> None:
+    plan = job.plan
+    job.host = choose_host(request.base_dir, choose)
+    providers = all_providers(job.host, plan)
+    if request.providers:
+        providers = named_providers(providers, request.providers)
+    elif job.server:
+        providers = usual_providers(providers, plan, choose)
+    for provider in providers:
+        if isinstance(provider, CodexProvider):
+            provider.chosen_home, provider.keep_global = request.codex_home, request.keep_global
+        if job.server and not provider.is_enabled(plan):
+            raise T3pollError(f"{provider.title} is disabled. Enable it in T3's settings.")
+        before = provider.configuration(plan)
+        job.draft(provider)
+        if provider.configuration(plan) != before:
+            job.restarted.append(provider)
+    if job.restarted and job.host.is_running:
+        plan.note("T3 restarts a provider whose settings change. Setup first checks for running turns.")
+
+
+def _note_token(job: Job) -> None:
+    try:
+        access = Access.of_this_process(default_host())
+        access.read_token()
+    except T3pollError as error:
+        job.plan.note(str(error))
+        return
+    if job.host and access.variable and not job.host.environ.get(access.variable):
+        job.plan.note(f"T3 runs without your {access.variable}. Start it with that, or run `gh auth login`.")

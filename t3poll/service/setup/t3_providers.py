@@ -1,0 +1,69 @@
+"""Which T3, and which of its providers. Nothing is chosen among several without asking."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from t3poll.agents.claude.under_t3 import ClaudeProvider
+from t3poll.agents.codex.under_t3 import CodexProvider
+from t3poll.agents.t3_provider import Provider
+from t3poll.edits.documents import Document, Plan
+from t3poll.service.setup.t3_host import Host, homes
+from t3poll.support.caller import Caller
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
+from t3poll.t3.discovery import candidate_homes
+
+# Takes the option that would settle it, and the candidates.
+Choose = Callable[[str, Sequence[str]], str]
+
+_KINDS: dict[str, type[Provider]] = {kind.driver: kind for kind in (CodexProvider, ClaudeProvider)}
+
+
+def choose_host(base_dir: Path | None, choose: Choose) -> Host:
+    caller = Caller(environ={"T3POLL_BASE_DIR": str(base_dir)}) if base_dir else Caller()
+    found = [str(home) for home in homes(caller)]
+    if not found:
+        raise T3pollError(
+            f"There is no T3 in {candidate_homes(caller)[0]}. Start T3 once, or pass --base-dir. "
+            "Without T3, use `t3poll setup --agent claude|codex|cursor|opencode`."
+        )
+    return Host.at(Path(choose("--base-dir", found) if found[1:] else found[0]))
+
+
+def all_providers(host: Host, plan: Plan) -> list[Provider]:
+    settings = plan.open(Document, host.settings_path)
+    instances = settings.get(("providerInstances",), dict) or {}
+    drivers: dict[str, str | None] = {driver: driver for driver in _KINDS}
+    drivers |= {id: settings.get(("providerInstances", id, "driver"), str) for id in instances}
+    providers = [_KINDS[driver](host, id) for id, driver in drivers.items() if driver in _KINDS]
+    codexes = [each for each in providers if isinstance(each, CodexProvider) and each.is_enabled(plan)]
+    for each in codexes:
+        each.has_siblings = len(codexes) > 1
+    return providers
+
+
+def named_providers(providers: list[Provider], ids: Sequence[str]) -> list[Provider]:
+    known = {provider.id: provider for provider in providers}
+    wanted = [ClaudeProvider.driver if id == "claude" and id not in known else id for id in ids]
+    if unknown := [id for id in wanted if id not in known]:
+        raise T3pollError(
+            f'T3 has no Codex or Claude provider "{one_line(unknown[0], 64)}". Use one of {", ".join(known)}.'
+        )
+    return [known[id] for id in dict.fromkeys(wanted)]
+
+
+def usual_providers(providers: list[Provider], plan: Plan, choose: Choose) -> list[Provider]:
+    """One Codex and one Claude."""
+    enabled = [provider for provider in providers if provider.is_enabled(plan)]
+    if not enabled:
+        raise T3pollError("T3 has neither Codex nor Claude enabled. Enable one in its settings.")
+    # T3 enables both from the start, whichever the user has.
+    usable = [provider for provider in enabled if provider.is_installed(plan)] or enabled
+    for provider in enabled:
+        if provider not in usable:
+            plan.note(f"Left out {provider.title}: its CLI was not found. `{provider.options}` includes it.")
+    ids = []
+    for driver in _KINDS:
+        alike = [provider.id for provider in usable if provider.driver == driver]
+        ids += [choose("--provider", alike)] if alike[1:] else alike
+    return named_providers(usable, ids)

@@ -1,0 +1,30 @@
+"""T3's threads, few and short enough for an agent to read."""
+
+from typing import Any
+
+from t3poll.destinations.t3.identity import ID_LIMIT
+from t3poll.support.caller import Caller
+from t3poll.support.text import one_line
+from t3poll.t3.route import choose_route, connect
+from t3poll.t3.shell import read_shell
+from t3poll.t3.threads import State
+
+THREAD_LIMIT = 30
+PULL_REQUEST_LIMIT = 5
+
+
+def list_threads(caller: Caller) -> dict[str, Any]:
+    shell = read_shell(connect(choose_route(caller)))
+    threads = [thread for thread in shell.threads if thread.state is not State.SUBAGENT]
+    shown = [
+        {
+            "id": one_line(thread.id, ID_LIMIT),
+            "title": one_line(thread.title, 120),
+            "project": one_line(shell.projects.get(thread.project_id, ""), 60) or None,
+            "branch": one_line(thread.branch or "", 100) or None,
+            "state": thread.state.value,
+            "pullRequests": [one_line(url, 200) for url in thread.pull_requests[:PULL_REQUEST_LIMIT]],
+        }
+        for thread in threads[:THREAD_LIMIT]
+    ]
+    return {"threads": shown, "moreThreads": len(threads) - len(shown)}

@@ -1,0 +1,93 @@
+"""Reading threads from T3 through whichever protocol it speaks."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from pydantic import ValidationError
+
+from t3poll.destinations.protocol import Command, Outcome
+from t3poll.support.errors import T3pollError
+from t3poll.t3 import protocol1, protocol2
+from t3poll.t3.scan import sightings
+from t3poll.t3.server import SHELL, Server, thread_path
+from t3poll.t3.threads import State, Thread
+
+
+class Dialect(Protocol):
+    def read_thread(self, record: object) -> Thread: ...
+
+    def dispatch(self, server: Server, thread: Thread, command: Command) -> Outcome:
+        """`Rejected` says that this try failed. It says nothing of earlier ones."""
+
+
+DIALECTS: Mapping[int, Dialect] = {1: protocol1, 2: protocol2}
+
+
+class UnknownProtocol(T3pollError):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shell:
+    threads: list[Thread]  # Newest first, and none that is gone.
+    projects: Mapping[str, str]  # Titles by id.
+
+
+def protocol_of(server: Server) -> int:
+    protocol = server.descriptor.orchestration_protocol_version
+    if protocol not in DIALECTS:
+        raise UnknownProtocol(
+            f"T3 speaks protocol {protocol}, and t3poll knows only 1 and 2. Upgrade t3poll."
+        )
+    return protocol
+
+
+def read_shell(server: Server) -> Shell:
+    protocol = protocol_of(server)
+    try:
+        shell = json.loads(server.read(SHELL))
+        threads = [_thread(protocol, each["id"], each) for each in shell["threads"] if _has_id(each)]
+        projects = {each["id"]: str(each.get("title")) for each in shell.get("projects", ()) if _has_id(each)}
+    except (ValueError, TypeError, KeyError):
+        raise T3pollError(
+            "T3 listed its threads in a form that t3poll does not know. Upgrade t3poll."
+        ) from None
+    present = [thread for thread in threads if thread.state is not State.GONE]
+    return Shell(threads=sorted(present, key=lambda thread: -thread.updated_at), projects=projects)
+
+
+def read_threads(server: Server, ids: Collection[str]) -> dict[str, Thread]:
+    """Only these threads, at a fraction of what `read_shell` costs."""
+    protocol = protocol_of(server)
+    threads = {id: Thread(id=id, state=State.GONE) for id in ids}
+    with server.reading(SHELL) as response:
+        for sighting in sightings(response, ids):
+            thread = _thread(protocol, sighting.id, sighting.record())
+            # A project, or a reference from another thread, can bear the same id.
+            if thread.state is not State.UNKNOWN or threads[thread.id].state is State.GONE:
+                threads[thread.id] = thread
+    return threads
+
+
+def has_message(server: Server, thread_id: str, message_id: str) -> bool:
+    with server.reading(thread_path(thread_id)) as response:
+        seen = {sighting.id for sighting in sightings(response, (thread_id, message_id))}
+    if thread_id not in seen:
+        raise T3pollError("T3 did not show the thread's messages. Check its log.")
+    return message_id in seen
+
+
+def _has_id(record: object) -> bool:
+    return isinstance(record, dict) and isinstance(record.get("id"), str)
+
+
+def _thread(protocol: int, id: str, record: Mapping[str, object] | None) -> Thread:
+    record = record or {}
+    # The first builds with protocol 2 left it out of their descriptor.
+    dialect = DIALECTS[2 if "activeRunId" in record else protocol]
+    try:
+        return dialect.read_thread(record)
+    except ValidationError:
+        return Thread(id=id, state=State.UNKNOWN, title=str(record.get("title", "")))

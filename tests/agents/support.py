@@ -1,0 +1,50 @@
+import os
+import sys
+from pathlib import Path
+
+from t3poll import config
+from t3poll.agents.adapter import adapter_for
+from t3poll.agents.launch import prepare
+from t3poll.agents.runner import Turn
+
+RECORDINGS = Path(__file__).parent / "recordings"
+THREAD = "01a2d4ef-53ea-7520-bba4-a5aabbb95e1c"
+
+PRELUDE = """\
+import json, os, sys, time
+def say(**line): print(json.dumps(line), flush=True)
+def begin(session="s1"): say(type="system", subtype="init", session_id=session)
+def text(words): say(type="assistant", message={"content": [{"type": "text", "text": words}]})
+def done(): say(type="result", is_error=False, total_cost_usd=0.5, usage={"input_tokens": 1200})
+"""
+
+
+def install(provider, source, *, interpreter=f"{sys.executable} -IS"):
+    """Put a program with this provider's name on the scratch PATH."""
+    program = Path(os.environ["PATH"]) / adapter_for(provider).program
+    program.write_text(f"#!{interpreter}\n{source}\n")
+    program.chmod(0o755)
+    return program
+
+
+def fake(source, provider="claude"):
+    """A CLI written in Python, with helpers that speak Claude's stream."""
+    return install(provider, PRELUDE + source)
+
+
+def turn(provider="claude", prompt="hi", *, mode=None, **options):
+    return Turn(prepare(provider, config.load()), prompt, **{"folder": Path.cwd(), "mode": mode} | options)
+
+
+def outline(events):
+    """The events in a few words each, with pieces of text joined."""
+    words = []
+    for event in events:
+        if event.type in ("text", "reasoning") and words and words[-1].startswith(event.type):
+            words[-1] += event.text
+        else:
+            detail = (
+                getattr(event, "text", None) or getattr(event, "name", None) or getattr(event, "status", None)
+            )
+            words.append(f"{event.type}: {detail}" if detail else event.type)
+    return words
