@@ -16,6 +16,7 @@ from t3poll.support.files import write_private
 from tests.waiting import until
 
 INSTALLED = Path(sys.executable).parent / "t3poll"
+STOCK_CONSUMER = INSTALLED.with_name("huey_consumer")
 
 
 class Stage(ExitStack):

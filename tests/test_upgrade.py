@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 import zipfile
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -15,6 +16,7 @@ from importlib.resources import files
 import pytest
 
 from t3poll import __version__
+from tests.stage import STOCK_CONSUMER, Stage
 from tests.waiting import until
 from tests.world import comment, green, job, op, run, running
 
@@ -22,6 +24,13 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in fo
 
 RELEASE = "92e03cde3e07f130ddcb5a0258fdea809cf59f9f"
 RUN_FROM = "import sys; sys.path.insert(0, sys.argv.pop(1)); from t3poll.cli import main; main()"
+# Runs an installed script with the wall clock ahead, past the rules' wait for later failures.
+LATER = 600
+RUN_LATER = f"""\
+import runpy, sys, time
+time.time = lambda real=time.time: real() + {LATER}
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")"""
 
 RABBIT, CODEX, GREPTILE = "coderabbitai[bot]", "chatgpt-codex-connector[bot]", "greptile-apps[bot]"
 CLEAN_SUMMARY = (
@@ -140,6 +149,24 @@ def released(pytestconfig, tmp_path_factory):
     with zipfile.ZipFile(folder / "code.zip") as archive:
         archive.extractall(folder)
     return [sys.executable, "-I", "-c", RUN_FROM, str(folder)]
+
+
+class Clock:
+    ahead = 0
+
+    def __call__(self):
+        return time.time() + self.ahead
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def stage(tmp_path, clock):
+    with Stage(tmp_path, clock=clock) as stage:
+        yield stage
 
 
 class Watched:
@@ -266,7 +293,7 @@ def lasting(stage):
     ]
 
 
-def test_upgrade_loses_nothing_and_tells_nothing_again(stage, released):
+def test_upgrade_loses_nothing_and_tells_nothing_again(stage, clock, released):
     current, stage.command = stage.command, released
     claude = Claude(stage)
     stories = {Watched(stage, number): story for number, story in enumerate(STORIES.values(), 100)}
@@ -335,11 +362,19 @@ def test_upgrade_loses_nothing_and_tells_nothing_again(stage, released):
         stage.t3.set_state(watched.thread, "idle")
     claude.finish_turns()
     let_polls_pass(live)
+    until(lambda: of_agent.listed()["lastTurn"]["state"] == "finished", what="the old turn to end")
+
+    # Nor does old news come back once a rule's wait has run out.
+    stage.kill_consumer()
+    clock.ahead, later = LATER, [sys.executable, "-I", "-c", RUN_LATER]
+    stage.command = [*later, *current]
+    stage.start("tasks.huey", "--quiet", command=[*later, STOCK_CONSUMER])
+    let_polls_pass(live)
     assert {watched: watched.wakes for watched in told} == told
     assert len(claude.resumptions(chat)) == 1
     assert len(items(stage.result(in_terminal.start("wait", "--timeout", "0"))["message"])) == 1
-    until(lambda: of_agent.listed()["lastTurn"]["state"] == "finished", what="the old turn to end")
 
+    # New news wakes each once, and the chat goes on where it was.
     sidebar = Sidebar(stage, __version__)
     of_agent.pull.apply(comment("third"))
     play({watched: story.new for watched, story in stories.items()})

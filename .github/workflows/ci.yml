@@ -18,6 +18,8 @@ jobs:
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The upgrade test takes 0.1.0 from the history.
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
@@ -32,5 +34,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The upgrade test takes 0.1.0 from the history.
       # The proof makes a network namespace, which needs root here.
       - run: sudo --preserve-env=PATH bash .ci/run

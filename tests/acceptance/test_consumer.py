@@ -1,10 +1,10 @@
 import sys
 from pathlib import Path
 
+from tests.stage import STOCK_CONSUMER
 from tests.waiting import until
 from tests.world import comment, op
 
-STOCK = [str(Path(sys.executable).parent / "huey_consumer")]
 SHOW_TASKS = (
     "import json, tasks; h = tasks.huey; print(json.dumps([t.args for t in h.scheduled() + h.pending()]))"
 )
@@ -20,11 +20,11 @@ def test_each_live_watch_is_one_task_with_its_id(stage):
 
 def test_stock_consumer_takes_over_does_the_work_and_stays(stage):
     on_demand = stage.watch()["worker"]["pid"]
-    stock = stage.start("tasks.huey", command=STOCK, TZ="America/Los_Angeles", GH_TOKEN=None)
+    stock = stage.start("tasks.huey", command=[STOCK_CONSUMER], TZ="America/Los_Angeles", GH_TOKEN=None)
     until(lambda: on_demand not in [process.pid for process in stage.consumers()])
     stage.pull.apply(comment("c"), op("merge"))
     assert "Merged" in stage.messages(1)[0]
-    second = stage.start("tasks.huey", command=STOCK)
+    second = stage.start("tasks.huey", command=[STOCK_CONSUMER])
     assert "already runs in the foreground" in stage.finish(second)[1]
     assert stage.run("list")["worker"]["pid"] == stock.pid
     stock.terminate()
