@@ -10,7 +10,7 @@ import psutil
 from proof.agents_stage import CLIS, TOOLS, Stage, install
 from proof.sandbox import check, enter, options, until
 from proof.scripted_model import Say, Shell, Write
-from t3poll.simulator.github_pull import Pull
+from t3poll.simulator.github import Pull
 
 SECRET = "the-private-file-says-4471"
 

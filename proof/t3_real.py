@@ -16,8 +16,7 @@ from proof import t3_server
 from proof.sandbox import Sandbox, check, enter, options, until
 from proof.t3_rules import prove_rules
 from proof.t3_server import RealT3
-from t3poll.simulator.github import GitHubSimulator
-from t3poll.simulator.github_pull import Pull
+from t3poll.simulator.github import GitHubSimulator, Pull
 
 
 class User:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from proof.benchmark.measuring import timed
-from t3poll.simulator import github_rest
+from t3poll.simulator.github import rest
 from t3poll.simulator.server import json_response
 from tests.relay import relay
 
@@ -73,10 +73,7 @@ class Gh:
         self.queries += 1
         variables = json.loads(request.body).get("variables") or {}
         pull = self.pulls[int(variables.get("pr_number") or variables["id"])]
-        checks = [
-            github_rest.progress(check) | {"name": check["name"]}
-            for check, _ in github_rest.checks_of(pull.head)
-        ]
+        checks = [rest.progress(check) | {"name": check["name"]} for check, _ in pull.head.check_runs()]
         nodes = [
             {
                 "__typename": "CheckRun",

@@ -1,4 +1,4 @@
-"""A GitHub on loopback: tokens, ETags, pages, redirects and rate limits."""
+"""The simulated GitHub's HTTP side: tokens, ETags, pages, redirects and rate limits."""
 
 import json
 import ssl
@@ -12,9 +12,13 @@ from threading import RLock
 from typing import Self
 from urllib.parse import urlencode
 
-from t3poll.simulator import github_graphql, github_rest
-from t3poll.simulator.github_pull import VIEWER, Pull, Record, Repository
-from t3poll.simulator.github_routes import Forbidden, Listed, Log, find
+from t3poll.simulator.github import graphql, rest
+from t3poll.simulator.github.commit import Record
+from t3poll.simulator.github.faults import Faults, History
+from t3poll.simulator.github.pull import VIEWER, Pull
+from t3poll.simulator.github.repository import MAIN, Forbidden, Repository
+from t3poll.simulator.github.routes import Listed, Log, Lookup
+from t3poll.simulator.github.schema import ABSENT_FROM_3_12, PREVIEW_ONLY_IN_3_12
 from t3poll.simulator.server import LoopbackServer, Request, Response, json_response
 
 # Takes the request and the normal way to answer it: for faults, and for changes between two requests.
@@ -43,6 +47,8 @@ class GitHubSimulator:
         self.tokens = {self.token}
         self.hourly_limit = 5000
         self.has_graphql = True
+        self.is_enterprise_3_12 = False
+        self.faults = Faults()
         self.intercept: Intercept | None = None
         self.served: list[Served] = []
         self.points: Counter[str] = Counter()  # Since the start, by resource.
@@ -76,9 +82,12 @@ class GitHubSimulator:
     def add_pull(self, number: int = 12, repository: str = "acme/widgets") -> Pull:
         with self.lock:
             if not any(known.name == repository for known, _ in self._repositories):
-                self._repositories.append((Repository(name=repository), {}))
+                history: History[Repository] = History(self.faults, self._clock)
+                added = Repository(name=repository, host=self.host, clock=self._clock, history=history)
+                added.push(MAIN)
+                self._repositories.append((added, {}))
             known, pulls = next(entry for entry in self._repositories if entry[0].name == repository)
-            pull = pulls[number] = Pull(known, number, host=self.host, clock=self._clock, lock=self.lock)
+            pull = pulls[number] = Pull(known, number, faults=self.faults, lock=self.lock)
             self._by_node[pull.node_id] = pull
         return pull
 
@@ -98,6 +107,8 @@ class GitHubSimulator:
         path = request.path.removeprefix("/api/v3").removeprefix("/api")
         resource = "graphql" if path == "/graphql" else "core"
         with self.lock:
+            if self.faults.outage is not None and self.faults.outage in path:
+                return _message(503, "Service Unavailable")
             if request.headers.get("Authorization", "").partition(" ")[2] not in self.tokens:
                 return _message(401, "Bad credentials")
             if self._clock() >= self._reset_at:
@@ -135,12 +146,21 @@ class GitHubSimulator:
         if not self.has_graphql:
             return _message(404, "Not Found"), 0
         asked = json.loads(request.body)
-        reply, cost = github_graphql.answer(asked["query"], asked.get("variables") or {}, self._by_node)
+        variables = asked.get("variables") or {}
+        lacking: set[str] = set()
+        if self.is_enterprise_3_12:
+            has_preview = "merge-info-preview" in request.headers.get("Accept", "")
+            lacking.update(ABSENT_FROM_3_12, () if has_preview else PREVIEW_ONLY_IN_3_12)
+        reply, cost = graphql.answer(asked["query"], variables, self._by_node, lacking)
+        if "data" in reply and len(variables.get("ids", ())) > self.faults.largest_batch:
+            return Response(
+                502, b"<html><h1>502 Bad Gateway</h1></html>", {"Content-Type": "text/html"}
+            ), cost
         return json_response(reply), cost
 
     def _rest(self, request: Request, path: str) -> Response:
         if path == "/user":
-            return _conditional(request, github_rest.user(VIEWER))
+            return _conditional(request, rest.user(VIEWER))
         if path == "/rate_limit":
             return json_response({"resources": {name: self._allowance(name) for name in ("core", "graphql")}})
         for repository, pulls in self._repositories:
@@ -152,14 +172,16 @@ class GitHubSimulator:
                     return Response(301, headers={"Location": location})
             for root in (by_id, f"/repos/{repository.name.lower()}/"):
                 if path.lower().startswith(root):
-                    return self._resource(request, repository, pulls, path[len(root) :].split("/"))
+                    return self._resource(request, repository, pulls, path[len(root) :])
         return _message(404, "Not Found")
 
     def _resource(
-        self, request: Request, repository: Repository, pulls: dict[int, Pull], path: list[str]
+        self, request: Request, repository: Repository, pulls: dict[int, Pull], path: str
     ) -> Response:
         try:
-            found = find(repository, pulls, path, request.query)
+            found = Lookup(
+                repository=repository, pulls=pulls, faults=self.faults, path=path, query=request.query
+            ).find()
         except LookupError:
             return _message(404, "Not Found")
         except Forbidden:
@@ -172,7 +194,8 @@ class GitHubSimulator:
         size, number = min(100, int(request.query.get("per_page", 30))), int(request.query.get("page", 1))
         page = [found.render(record) for record in found.records[(number - 1) * size : number * size]]
         response = _conditional(
-            request, {"total_count": len(found.records), found.inside: page} if found.inside else page
+            request,
+            found.beside | {"total_count": len(found.records), found.inside: page} if found.inside else page,
         )
         if response.status == 200 and len(found.records) > number * size:
             here = self.url + request.path
