@@ -11,6 +11,7 @@ from typing import Any
 from huey.consumer import Consumer, Scheduler, Worker
 
 from t3poll.engine import consumer
+from t3poll.engine.installation import own_installation
 from t3poll.engine.upkeep import Upkeep
 from t3poll.ledger import owed
 from t3poll.ledger.database import NewerLedger
@@ -100,6 +101,7 @@ class LedgerConsumer(Consumer):
         self.upkeep = Upkeep(self.agenda.ledger, self.agenda.cache, self.agenda.poller)
         self.work = threading.Semaphore(0)
         self._on_demand = on_demand
+        self._installation = own_installation()  # Now, since it can change while a predecessor leaves.
         self._lock = consumer.consumer_lock()
         options |= {
             "workers": max(WORKERS, options.get("workers", 0)),
@@ -124,8 +126,10 @@ class LedgerConsumer(Consumer):
     def run(self) -> None:
         """As `huey_consumer` calls it: in the foreground, in place of a consumer that a client started."""
         try:
-            if (other := consumer.running()) and other.get("foreground"):
-                raise T3pollError(f"A consumer already runs in the foreground (pid {other['pid']}).")
+            if (other := consumer.running()) and other.foreground:
+                raise T3pollError(
+                    f"A consumer already runs in the foreground (pid {other.pid}).", "End it first."
+                )
             self.serve(take_over=True, report_ready=lambda: None)
         except T3pollError as error:
             sys.exit(f"t3poll: {error}")
@@ -134,17 +138,22 @@ class LedgerConsumer(Consumer):
         with self.agenda.ledger.read():
             pass  # One that cannot read the ledger must not displace one that can.
         # A moment's wait, since a client that looks at the lock holds it for a moment.
-        if not self._lock.acquire(0.5) and not (take_over and self._succeed(report_ready)):
+        if not self._claim(0.5) and not (take_over and self._succeed(report_ready)):
             raise T3pollError("Another consumer holds this state folder.")
-        try:
-            consumer.announce(foreground=not self._on_demand)
-        except OSError as error:
-            logger.error("%s", error)
         report_ready()
         super().run()
         # The lock goes with the process. Until then, let a send finish rather than be repeated.
         if self._signum is None:
             self.stop(graceful=True)
+
+    def _claim(self, seconds: float) -> bool:
+        if not self._lock.acquire(seconds):
+            return False
+        try:
+            consumer.announce(self._installation, foreground=not self._on_demand)
+        except OSError as error:
+            logger.error("%s", error)
+        return True
 
     def _succeed(self, report_ready: Callable[[], None]) -> bool:
         successor = consumer.successor_lock()
@@ -152,7 +161,7 @@ class LedgerConsumer(Consumer):
             return False
         try:
             report_ready()
-            return self._lock.acquire(_TAKE_OVER_LIMIT)
+            return self._claim(_TAKE_OVER_LIMIT)
         finally:
             successor.release()
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -17,6 +18,22 @@ from tests.waiting import until
 
 INSTALLED = Path(sys.executable).parent / "t3poll"
 STOCK_CONSUMER = INSTALLED.with_name("huey_consumer")
+
+
+def copy_of(packages, folder, version=None):
+    """Another installation of the t3poll in `packages`, with modules written just now."""
+    for package in ("t3poll", "tasks"):
+        leave_out = shutil.ignore_patterns("__pycache__", "node_modules")
+        shutil.copytree(packages / package, folder / package, ignore=leave_out, copy_function=shutil.copy)
+    if version:
+        (folder / "t3poll" / "__init__.py").write_text(f'__version__ = "{version}"\n')
+    return folder
+
+
+def command_in(packages):
+    """The `t3poll` command of the installation in the folder `packages`."""
+    run = "import sys; sys.path.insert(0, sys.argv.pop(1)); import t3poll.__main__"
+    return [sys.executable, "-I", "-c", run, str(packages)]
 
 
 class Stage(ExitStack):

@@ -16,14 +16,13 @@ from importlib.resources import files
 import pytest
 
 from t3poll import __version__
-from tests.stage import STOCK_CONSUMER, Stage
+from tests.stage import STOCK_CONSUMER, Stage, command_in
 from tests.waiting import until
 from tests.world import comment, green, job, op, run, running
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for an agent CLI is a script")
 
 RELEASE = "92e03cde3e07f130ddcb5a0258fdea809cf59f9f"
-RUN_FROM = "import sys; sys.path.insert(0, sys.argv.pop(1)); from t3poll.cli import main; main()"
 # Runs an installed script with the wall clock ahead, past the rules' wait for later failures.
 LATER = 600
 RUN_LATER = f"""\
@@ -148,7 +147,7 @@ def released(pytestconfig, tmp_path_factory):
     subprocess.run([*git, "archive", "-o", folder / "code.zip", RELEASE, "t3poll", "tasks"], check=True)
     with zipfile.ZipFile(folder / "code.zip") as archive:
         archive.extractall(folder)
-    return [sys.executable, "-I", "-c", RUN_FROM, str(folder)]
+    return command_in(folder)
 
 
 class Clock:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 ENDED_SHOWN = 20
 
 
-def resume(ledger: Database) -> dict[str, Any]:
+def resume(ledger: Database) -> consumer.ConsumerView:
     """Restart a missing consumer, if anything is owed. Returns the consumer as results show it."""
     owed.tidy_if_needed(ledger, clock.now())
     with ledger.read() as db:

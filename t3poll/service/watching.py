@@ -9,6 +9,7 @@ from typing import Any
 from t3poll.destinations import registry
 from t3poll.destinations.protocol import Address
 from t3poll.engine import cadence
+from t3poll.engine.consumer import ConsumerView
 from t3poll.engine.recording import judgement_columns
 from t3poll.github.access import Access
 from t3poll.github.fingerprint import Fingerprint, Part, take_fingerprints
@@ -144,7 +145,7 @@ def _store(
     return watches.reload(db, watch_id), True
 
 
-def _start_consumer(ledger: Database) -> dict[str, Any]:
+def _start_consumer(ledger: Database) -> ConsumerView:
     worker = resume(ledger)
     if "error" in worker:
         raise T3pollError(

@@ -89,12 +89,12 @@ def _consumer(due: list[float]) -> Finding:
             return Finding("consumer", Status.UNUSED, "It is not running, and nothing is owed.")
         mend = f"Run `t3poll list` to start it. If it stops again, see {consumer.log_path()}."
         return Finding("consumer", Status.FAULT, "It is not running, so nothing is being watched.", mend)
-    running = f"It is running as pid {record['pid']}"
+    running = f"It is running as pid {record.pid}"
     if due and (late := clock.now() - min(due)) > OVERDUE:
         mend = f"Unless this machine has just woken, end it and run `t3poll list`. See {consumer.log_path()}."
         return Finding("consumer", Status.FAULT, f"{running}, but work is {late / 60:.0f} min overdue.", mend)
-    if record["version"] != __version__:
-        summary = f"{running}, in version {record['version']}. This is {__version__}."
+    if record.version != __version__:
+        summary = f"{running}, in version {record.version}. This is {__version__}."
         return Finding("consumer", Status.WARNING, summary, "Run `t3poll list` from the newer one.")
     return Finding("consumer", Status.OK, f"{running}.")
 

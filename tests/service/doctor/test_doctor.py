@@ -152,7 +152,7 @@ def test_a_missing_consumer_is_a_fault_and_nothing_is_changed(doctor, watch, tmp
 def test_a_consumer_that_does_no_work_is_a_fault(doctor, watch):
     lock = consumer.consumer_lock()
     assert lock.acquire(1)
-    consumer.announce(foreground=False)
+    consumer.announce(None, foreground=False)
     assert doctor("consumer").startswith("ok")
     change(f"UPDATE watches SET due = {clock.now() - 3600}")
     assert "60 min overdue" in doctor("consumer")
