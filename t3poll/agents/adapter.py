@@ -86,7 +86,7 @@ class Adapter(ABC):
 
     @abstractmethod
     def parse(self, line: dict[str, Any]) -> Iterator[Event]:
-        """The events of one line. Session may repeat, and the last Done or Error counts."""
+        """The events of one line. SessionNamed may repeat, and the last Done or Error counts."""
 
     def heed(self, stderr_line: str) -> Error | None:
         """An Error ends the turn at once."""

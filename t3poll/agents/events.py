@@ -9,7 +9,7 @@ Span = Literal["turn", "session"]
 
 
 @dataclass(frozen=True)
-class Session:
+class SessionNamed:
     type: ClassVar = "session"
     session_id: str
 
@@ -73,7 +73,7 @@ class Error:
     cause: Literal["failed", "cancelled", "timeout", "wrong-session"] = "failed"
 
 
-Event = Session | Text | Reasoning | ToolStart | ToolEnd | Done | Error
+Event = SessionNamed | Text | Reasoning | ToolStart | ToolEnd | Done | Error
 
 
 def as_json(event: Event) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from t3poll.edits.documents import Document, Keys, Plan
+from t3poll.edits.documents import Keys, Plan, SettingsFile
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 
@@ -13,7 +13,7 @@ NAME = "t3poll"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Server:
+class McpServer:
     command: list[str]
     # None keeps what an entry has.
     state_home: Path | None = None
@@ -21,10 +21,10 @@ class Server:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ServerEntry:
     """A server's table in an agent's configuration."""
 
-    document: Document
+    document: SettingsFile
     keys: Keys
     variables_key: str = "env"
     joined: bool = False  # Whether `command` holds the arguments too.
@@ -45,7 +45,7 @@ class Entry:
 
     def write(
         self,
-        server: Server,
+        server: McpServer,
         fields: Mapping[str, Any],
         *,
         defaults: Mapping[str, Any] = {},
@@ -85,9 +85,9 @@ class Registration(Protocol):
     def options(self) -> str:
         """What selects it on the command line."""
 
-    def entry(self, plan: Plan) -> Entry | None:
+    def entry(self, plan: Plan) -> ServerEntry | None:
         """None unless the agent has been told of the server."""
 
-    def add(self, plan: Plan, server: Server) -> None: ...
+    def add(self, plan: Plan, server: McpServer) -> None: ...
 
     def remove(self, plan: Plan) -> None: ...

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from t3poll.agents.adapter import UnknownLine
 from t3poll.agents.child import Child
-from t3poll.agents.events import Done, Error, Event, Session, ToolEnd, ToolStart
+from t3poll.agents.events import Done, Error, Event, SessionNamed, ToolEnd, ToolStart
 from t3poll.agents.launch import Launch
 from t3poll.support.text import one_line, printable, shorten
 
@@ -110,7 +110,7 @@ class Turn:
                 if isinstance(event, Done | Error):
                     ending = event
                     deadline = time.monotonic() + _LINGER if self._adapter.lingers else deadline
-                elif not isinstance(event, Session):
+                elif not isinstance(event, SessionNamed):
                     yield event
                 elif not announced:
                     if self.session not in (None, event.session_id):

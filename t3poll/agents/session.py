@@ -20,7 +20,7 @@ _KEPT_CHATS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Open:
+class Presence:
     """Some process has the session, so it must not be resumed."""
 
     pid: int = 0  # Where it is known.
@@ -91,9 +91,9 @@ class Session:
         """Why a resumed turn would be wasted."""
         return None
 
-    def presence(self) -> Open | None:
+    def presence(self) -> Presence | None:
         if Lock(self.chat_lock).is_held() or self._chat_cli_runs():
-            return Open(wait="A t3poll chat is in a turn in this session.")
+            return Presence(wait="A t3poll chat is in a turn in this session.")
         return self._presence()
 
     def note_chat_cli(self, pid: int) -> None:
@@ -107,10 +107,10 @@ class Session:
             return False
         return traces.runs(int(pid), since=float(since))
 
-    def _presence(self) -> Open | None:
+    def _presence(self) -> Presence | None:
         return None
 
-    def post(self, text: str, opened: Open) -> None:
+    def post(self, text: str, opened: Presence) -> None:
         """Hand `text` to the open session. A T3pollError means that it will not arrive later."""
         raise NotImplementedError
 
@@ -125,7 +125,7 @@ class Session:
     def withdraw(self, marker: str) -> None:
         """Take the message out of a closed session's queue, where nothing would run it."""
 
-    def pending(self, turn: TurnRecord, opened: Open, age: float) -> str | None:
+    def pending(self, turn: TurnRecord, opened: Presence, age: float) -> str | None:
         """Why the process that was handed the message `age` seconds ago may still take it."""
         return opened.wait or (
             f"{self.launch.adapter.title} has not taken the wake yet." if age < 60 else None

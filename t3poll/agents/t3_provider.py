@@ -10,20 +10,20 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from t3poll.agents import t3_arguments
-from t3poll.agents.registration import NAME, Entry, Server
-from t3poll.edits.documents import Document, Keys, Plan
-from t3poll.service.setup.t3_host import Host
+from t3poll.agents.registration import NAME, McpServer, ServerEntry
+from t3poll.edits.documents import Keys, Plan, SettingsFile
+from t3poll.service.setup.t3_host import T3Host
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 
 _HOME = "USERPROFILE" if sys.platform == "win32" else "HOME"
 
 
-class Provider(ABC):
+class T3Provider(ABC):
     driver: ClassVar[str]
     program: ClassVar[str]
 
-    def __init__(self, host: Host, id: str) -> None:
+    def __init__(self, host: T3Host, id: str) -> None:
         self.host = host
         self.id = id
         self.title = f"T3's provider {one_line(id, 64)}"
@@ -34,10 +34,10 @@ class Provider(ABC):
         self._older: Keys = ("providers", id)
 
     @abstractmethod
-    def entry(self, plan: Plan) -> Entry | None: ...
+    def entry(self, plan: Plan) -> ServerEntry | None: ...
 
     @abstractmethod
-    def add(self, plan: Plan, server: Server) -> None: ...
+    def add(self, plan: Plan, server: McpServer) -> None: ...
 
     @abstractmethod
     def remove(self, plan: Plan) -> None: ...
@@ -56,7 +56,7 @@ class Provider(ABC):
         """T3 restarts the provider when this changes."""
         return repr([self._settings(plan).get(keys, dict) for keys in (self._instance, self._block(plan))])
 
-    def _variables(self, server: Server) -> dict[str, str]:
+    def _variables(self, server: McpServer) -> dict[str, str]:
         # The blanks keep a variable in T3's own environment from sending every wake elsewhere.
         blanks = dict.fromkeys(("T3POLL_URL", "T3POLL_THREAD_ID"), "")
         return blanks | {
@@ -64,8 +64,8 @@ class Provider(ABC):
             "T3POLL_TOKEN_FILE": str(server.token_file or ""),
         }
 
-    def _settings(self, plan: Plan) -> Document:
-        return plan.open(Document, self.host.settings_path)
+    def _settings(self, plan: Plan) -> SettingsFile:
+        return plan.open(SettingsFile, self.host.settings_path)
 
     def _block(self, plan: Plan) -> Keys:
         """An instance replaces the older block of the same name."""

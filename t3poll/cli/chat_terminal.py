@@ -9,7 +9,7 @@ from rich.text import Text
 
 from t3poll.agents import launch
 from t3poll.agents.events import Done
-from t3poll.cli.chat_view import TurnView
+from t3poll.cli.chat_view import TurnDisplay
 from t3poll.config import Config
 from t3poll.service.chat import Conversation
 from t3poll.support.errors import T3pollError
@@ -46,7 +46,7 @@ class TerminalChat:
         """Whether it ended well."""
         usual = signal.signal(signal.SIGINT, lambda *_: self._conversation.cancel())
         try:
-            with TurnView(self._console) as view:
+            with TurnDisplay(self._console) as view:
                 stream = self._conversation.ask(
                     prompt,
                     accept_edits=self._settings.auto_accept_edits,

@@ -45,7 +45,7 @@ class _Prose:
             yield Segment.line()
 
 
-class TurnView:
+class TurnDisplay:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._prose = ""

@@ -29,7 +29,7 @@ def command(as_json: bool) -> None:
             mend = found.mend and one_line(found.mend, 1000)
             row = {"check": found.check, "status": found.status, "summary": summary, "mend": mend}
             rows.setdefault(summary, row)
-    faults = sum(row["status"] is findings.Status.FAULT for row in rows.values())
+    faults = sum(row["status"] is findings.Health.FAULT for row in rows.values())
     show({"ok": not faults, "checks": list(rows.values())}, as_json, _for_people)
     if faults:
         click.echo(f"t3poll: {counted(faults, 'fault')} found.", err=True)

@@ -14,7 +14,7 @@ from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 
 if TYPE_CHECKING:
-    from t3poll.service.setup.run import Job
+    from t3poll.service.setup.run import Setup
 
 
 def _absolute(_context: click.Context, _option: click.Parameter, value: str | None) -> Path | None:
@@ -60,16 +60,16 @@ def command(dry_run: bool, yes: bool, interrupt: bool, as_json: bool, **wishes: 
     if state_home := wishes.pop("state_home"):
         os.environ["T3POLL_HOME"] = str(state_home)
 
-    job = prepare(Request(**wishes), _ask_which if may_ask else _refuse_to_choose)
-    result = _described(job) | {"applied": False, "backups": []}
+    setup = prepare(Request(**wishes), _ask_which if may_ask else _refuse_to_choose)
+    result = _described(setup) | {"applied": False, "backups": []}
     if for_people:
         _show_plan(result)
 
     def may_interrupt(risk: str) -> bool:
         return interrupt or (may_ask and click.confirm(f"{risk} Go ahead all the same?"))
 
-    if not dry_run and (yes or not job.plan.edits or click.confirm("Apply?")):
-        result |= {"applied": True, "backups": [str(path) for path in job.carry_out(may_interrupt)]}
+    if not dry_run and (yes or not setup.plan.edits or click.confirm("Apply?")):
+        result |= {"applied": True, "backups": [str(path) for path in setup.carry_out(may_interrupt)]}
     show(result, as_json, _show_outcome)
 
 
@@ -84,13 +84,13 @@ def _refuse_to_choose(option: str, candidates: Sequence[str]) -> str:
     raise T3pollError(f"There are several to choose from: {', '.join(candidates)}. Name one with {option}.")
 
 
-def _described(job: "Job") -> dict[str, Any]:
+def _described(setup: "Setup") -> dict[str, Any]:
     return {
-        "action": "add" if job.server else "remove",
-        "places": job.places,
-        "command": job.server.command if job.server else None,
-        "files": [{"path": str(file.path), "changes": file.changes} for file in job.plan.edits],
-        "notes": job.plan.notes,
+        "action": "add" if setup.server else "remove",
+        "places": setup.places,
+        "command": setup.server.command if setup.server else None,
+        "files": [{"path": str(file.path), "changes": file.changes} for file in setup.plan.edits],
+        "notes": setup.plan.notes,
     }
 
 

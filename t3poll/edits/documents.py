@@ -28,7 +28,7 @@ def on_disk(path: Path) -> str | None:
         return _BOM + text if file.read(3) == BOM_UTF8 else text
 
 
-class File:
+class EditedFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.target = path.resolve()  # A link, as into a dotfiles repository, stays a link.
@@ -42,7 +42,7 @@ class File:
             self.changes.append(change)
 
 
-class Document(File):
+class SettingsFile(EditedFile):
     """A TOML or JSON file."""
 
     def __init__(self, path: Path) -> None:
@@ -143,18 +143,18 @@ def _settings(value: Any, keys: Keys = ()) -> dict[Keys, str]:
     return {key: text for name, each in value.items() for key, text in _settings(each, (*keys, name)).items()}
 
 
-Opened = TypeVar("Opened", bound=File)
+Opened = TypeVar("Opened", bound=EditedFile)
 
 
 class Plan:
     """The files that a run has looked at, as they are and as they should be."""
 
     def __init__(self) -> None:
-        self.files: dict[Path, File] = {}
+        self.files: dict[Path, EditedFile] = {}
         self.notes: list[str] = []
 
     @property
-    def edits(self) -> list[File]:
+    def edits(self) -> list[EditedFile]:
         return [file for file in self.files.values() if file.after != file.before]
 
     def open(self, kind: type[Opened], path: Path) -> Opened:

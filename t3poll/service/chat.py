@@ -57,7 +57,7 @@ class Conversation:
                 yield events.Error(str(error))
                 return
             for event in stack.enter_context(closing(self._turn.events())):
-                if isinstance(event, events.Session):
+                if isinstance(event, events.SessionNamed):
                     session = self._session(event.session_id)
                     if not self.session:
                         stack.enter_context(locked(session.chat_lock))

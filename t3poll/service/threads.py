@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from t3poll.destinations.t3.identity import ID_LIMIT
+from t3poll.destinations.t3.binding import ID_LIMIT
 from t3poll.support.caller import Caller
 from t3poll.support.text import one_line
 from t3poll.t3.route import choose_route, connect
 from t3poll.t3.shell import read_shell
-from t3poll.t3.threads import State
+from t3poll.t3.threads import ThreadState
 
 THREAD_LIMIT = 30
 PULL_REQUEST_LIMIT = 5
@@ -15,7 +15,7 @@ PULL_REQUEST_LIMIT = 5
 
 def list_threads(caller: Caller) -> dict[str, Any]:
     shell = read_shell(connect(choose_route(caller)))
-    threads = [thread for thread in shell.threads if thread.state is not State.SUBAGENT]
+    threads = [thread for thread in shell.threads if thread.state is not ThreadState.SUBAGENT]
     shown = [
         {
             "id": one_line(thread.id, ID_LIMIT),

@@ -29,7 +29,7 @@ _MISMATCH = f"This extension is not that of t3poll {__version__}. Run `t3poll si
 _ELSEWHERE = "This folder's chat is open in another window. Reconnect to move it here."
 
 
-class Server:
+class SidebarServer:
     def __init__(self, send: Callable[[Message], None]) -> None:
         self.inbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()  # None ends `run`.
         self._send = send
@@ -201,7 +201,7 @@ def serve() -> None:
                     send({"type": "notice", "text": "t3poll got a line that is not a JSON object."})
         server.inbox.put(None)
 
-    server = Server(send)
+    server = SidebarServer(send)
     # The CLI runs in its own process group, so it ends with us only if we unwind.
     for name in ("SIGTERM", "SIGHUP"):
         if number := getattr(signal, name, None):

@@ -14,7 +14,7 @@ from t3poll.sidebar import markup
 from t3poll.support.files import private_file, write_private
 from t3poll.support.text import printable
 
-Entry = dict[str, Any]
+JournalEntry = dict[str, Any]
 
 
 class Transcript:
@@ -22,16 +22,16 @@ class Transcript:
         self.provider: str | None = None
         self.session: str | None = None
         self.was_answered = False
-        self.last_mode: Entry = {}
-        self.opener: Entry | None = None  # The `user` or `wake` entry of a turn that has not ended.
+        self.last_mode: JournalEntry = {}
+        self.opener: JournalEntry | None = None  # The `user` or `wake` entry of a turn that has not ended.
         self.events_in_turn = 0
         self.wakes: set[str] = set()
         self.problem: str | None = None
         self._path = private_file(path)
-        self._rows: list[Entry] = []
+        self._rows: list[JournalEntry] = []
         self._changed: set[int] = set()
-        self._prose: Entry | None = None
-        self._running: dict[str, Entry] = {}
+        self._prose: JournalEntry | None = None
+        self._running: dict[str, JournalEntry] = {}
         self._spent: Counter[str] = Counter()
         self._unsaved = ""
         for line in path.read_bytes().splitlines():
@@ -42,7 +42,7 @@ class Transcript:
         write_private(self._path, "")
         return Transcript(self._path)
 
-    def add(self, *entries: Entry) -> None:
+    def add(self, *entries: JournalEntry) -> None:
         for entry in entries:
             self._apply(entry)
         # The line break comes first, so that a torn line spoils no other.
@@ -57,7 +57,7 @@ class Transcript:
         except OSError as error:  # A full disk is no reason to cut the agent off.
             self.problem = f"The chat cannot be saved: {error.strerror} ({self._path})."
 
-    def rows(self, *, only_changed: bool) -> list[Entry]:
+    def rows(self, *, only_changed: bool) -> list[JournalEntry]:
         chosen = [self._rows[place] for place in sorted(self._changed)] if only_changed else self._rows
         self._changed.clear()
         return list(map(_shown, chosen))
@@ -71,7 +71,7 @@ class Transcript:
             parts.append(f"${spent['usd']:.{2 if spent['usd'] >= 0.1 else 4}f}")
         return " · ".join(parts)
 
-    def _apply(self, entry: Entry) -> None:
+    def _apply(self, entry: JournalEntry) -> None:
         match entry["type"]:
             case "user":
                 self.provider = entry["provider"]
@@ -87,11 +87,11 @@ class Transcript:
                 self.events_in_turn += 1
                 self._apply_event(entry)
 
-    def _open_turn(self, entry: Entry) -> None:
+    def _open_turn(self, entry: JournalEntry) -> None:
         self.opener, self.events_in_turn = entry, 0
         self._append(entry["type"], text=entry["text"])
 
-    def _apply_event(self, event: Entry) -> None:
+    def _apply_event(self, event: JournalEntry) -> None:
         self.was_answered |= event["type"] not in ("session", "error")
         match event["type"]:
             case "session":
@@ -114,7 +114,7 @@ class Transcript:
                 self._append("note" if event.get("cause") == "cancelled" else "error", text=event["message"])
                 self._close_turn()
 
-    def _count(self, figures: Entry | None) -> None:
+    def _count(self, figures: JournalEntry | None) -> None:
         for name, figure in (figures or {}).items():
             if figures and name != "covers":
                 self._spent[name] = figure + (self._spent[name] if figures["covers"] == "turn" else 0)
@@ -124,17 +124,17 @@ class Transcript:
             self._change(self._running.popitem()[1], status="failed")
         self.opener = self._prose = None
 
-    def _append(self, kind: str, **fields: Any) -> Entry:
+    def _append(self, kind: str, **fields: Any) -> JournalEntry:
         self._rows.append({"id": len(self._rows), "kind": kind})
         self._change(self._rows[-1], **fields)
         return self._rows[-1]
 
-    def _change(self, row: Entry, **fields: Any) -> None:
+    def _change(self, row: JournalEntry, **fields: Any) -> None:
         row.update(fields)
         self._changed.add(row["id"])
 
 
-def _shown(row: Entry) -> Entry:
+def _shown(row: JournalEntry) -> JournalEntry:
     shown = {"id": row["id"], "kind": row["kind"]}
     if row["kind"] == "tool":
         given = "\n".join(

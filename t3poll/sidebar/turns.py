@@ -17,7 +17,7 @@ from t3poll.agents import events, traces
 from t3poll.destinations.agent import turns
 from t3poll.destinations.agent.delivery import is_active
 from t3poll.service.chat import Conversation
-from t3poll.sidebar.transcript import Entry
+from t3poll.sidebar.transcript import JournalEntry
 from t3poll.support.locks import Lock
 
 Log = Callable[[str], None]
@@ -26,12 +26,12 @@ Log = Callable[[str], None]
 class OwnTurn:
     def __init__(self, conversation: Conversation, prompt: str, *, accept_edits: bool, log: Log) -> None:
         self._conversation = conversation
-        self._entries: deque[Entry] = deque()
+        self._entries: deque[JournalEntry] = deque()
         self._is_stopping = False
         self._thread = threading.Thread(target=self._run, args=(prompt, accept_edits, log))
         self._thread.start()
 
-    def take(self) -> list[Entry]:
+    def take(self) -> list[JournalEntry]:
         if self._is_stopping:  # Each time, because a turn that has not begun cannot be cancelled yet.
             self._conversation.cancel()
         return [self._entries.popleft() for _ in range(len(self._entries))]
@@ -39,7 +39,7 @@ class OwnTurn:
     def stop(self) -> None:
         self._is_stopping = True
 
-    def end(self) -> list[Entry]:
+    def end(self) -> list[JournalEntry]:
         """Stop it, and wait until its CLI has gone."""
         while self._thread.is_alive():
             self._conversation.cancel()
@@ -68,10 +68,10 @@ class WakeTurn:
         self._command_id = command_id
         self._to_skip = already_taken
         self._offset = 0
-        self._ending: Entry | None = None
+        self._ending: JournalEntry | None = None
         self._log = log
 
-    def take(self) -> list[Entry]:
+    def take(self) -> list[JournalEntry]:
         # Before the read, so that the last events of a turn that ends just now are not missed.
         is_running = (record := turns.read(self._command_id)) and is_active(record)
         written, self._offset = turns.events(self._command_id, self._offset)
@@ -91,7 +91,7 @@ class WakeTurn:
             follower = cli.parent() if is_followed else None
             (follower if follower and self._command_id in follower.cmdline() else cli).terminate()
 
-    def _last_entries(self) -> list[Entry]:
+    def _last_entries(self) -> list[JournalEntry]:
         with suppress(FileNotFoundError):
             debug_log = turns.folder(self._command_id) / "debug.log"
             for line in debug_log.read_text(encoding="utf-8", errors="replace").splitlines():
@@ -99,7 +99,7 @@ class WakeTurn:
         if self._ending:
             return [self._ending]
         outcome = turns.outcome(self._command_id)
-        if outcome and outcome["state"] != turns.State.DELIVERED:
+        if outcome and outcome["state"] != turns.TurnState.DELIVERED:
             return [events.as_json(events.Error(outcome["summary"]))]
         why = outcome["summary"] if outcome else "The answer to this wake is no longer kept."
         return [{"type": "note", "text": why}, events.as_json(events.Done())]

@@ -11,7 +11,7 @@ from t3poll.destinations.agent import binding
 from t3poll.destinations.protocol import Address
 from t3poll.service.following import Following
 from t3poll.service.options import Choices
-from t3poll.sidebar.transcript import Entry
+from t3poll.sidebar.transcript import JournalEntry
 from t3poll.support.caller import Caller
 
 _NO_LAUNCH = "withdrawn"
@@ -42,19 +42,19 @@ class Watches(Following):
         self._provider = provider
         self._caller = Caller(folder=folder)
 
-    def register(self, pull: str | None, settings: Config, last_mode: Entry) -> dict[str, Any]:
+    def register(self, pull: str | None, settings: Config, last_mode: JournalEntry) -> dict[str, Any]:
         from t3poll.service.watching import register
 
         return register(pull, Choices(), self._caller, lambda _: self._address(settings, last_mode))
 
-    def follow_settings(self, settings: Config, last_mode: Entry) -> None:
+    def follow_settings(self, settings: Config, last_mode: JournalEntry) -> None:
         self.reroute(**self._address(settings, last_mode).route)
 
     def hold_wakes(self) -> None:
         """With no CLI to start, news waits in the ledger until `follow_settings` names one again."""
         self.reroute(launch=_NO_LAUNCH)
 
-    def _address(self, settings: Config, last_mode: Entry) -> Address:
+    def _address(self, settings: Config, last_mode: JournalEntry) -> Address:
         launch = prepare(self._provider, settings)
         # Where the user's own arguments set the mode, only a turn that ran with them shows which it is.
         proven = last_mode["mode"] if last_mode.get("permissions") == permissions(launch, settings) else None

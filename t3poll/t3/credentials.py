@@ -1,7 +1,10 @@
-"""The token that t3poll keeps for each T3 home, shared by all its processes."""
+"""Tokens: the one that t3poll keeps for each T3 home, shared by all its processes, or the user's own."""
 
 import hashlib
 import os
+import re
+import stat
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,6 +19,9 @@ from t3poll.t3.discovery import Installation
 from t3poll.t3.pairing import pair
 from t3poll.t3.wire import Model, parse
 
+SIZE_LIMIT = 16_384
+
+_TOKEN = re.compile(r"[\w.~+/-]+=*", re.ASCII)
 RENEW_AFTER = 0.75  # Of the lifetime, which leaves a week to try again.
 PAUSE_AFTER_FAILURE = 30
 LOCK_DEADLINE = 90
@@ -81,3 +87,20 @@ def _issue(installation: Installation, path: Path) -> Credential:
     credential = Credential(token=token, renew_at=now + lifetime * RENEW_AFTER, expires_at=now + lifetime)
     write_private(path, credential.model_dump_json())
     return credential
+
+
+def read_token(path: Path) -> str:
+    """A token that the user manages. It is only ever read."""
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
+        raise T3pollError(f"Cannot read {path}: {error.strerror}. Check T3POLL_TOKEN_FILE.") from None
+    if not stat.S_ISREG(mode):
+        raise T3pollError(f"{path} is not a regular file. Check T3POLL_TOKEN_FILE.")
+    if sys.platform != "win32" and mode & 0o077:
+        raise T3pollError(f"Other users have access to the token in {path}. Run `chmod 600` on it.")
+    token = read_text(path, limit=SIZE_LIMIT).strip()
+    if not _TOKEN.fullmatch(token):
+        fault = "holds more than a token, such as quotes, a label or a second line" if token else "is empty"
+        raise T3pollError(f"{path} {fault}. Save the output of `t3 auth session issue --token-only` in it.")
+    return token

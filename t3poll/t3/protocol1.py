@@ -6,8 +6,8 @@ from pydantic import AwareDatetime
 
 from t3poll.destinations.protocol import Accepted, Command, Outcome, Rejected, Uncertain
 from t3poll.support import clock
-from t3poll.t3.server import Server, body_of
-from t3poll.t3.threads import Entry, State, Thread
+from t3poll.t3.server import T3Server, body_of
+from t3poll.t3.threads import ShellRecord, Thread, ThreadState
 from t3poll.t3.wire import Model, parse
 
 START_GRACE = 30
@@ -26,7 +26,7 @@ class _Turn(Model):
     state: str
 
 
-class _Entry(Entry):
+class _Record(ShellRecord):
     runtime_mode: str
     interaction_mode: str = "default"
     session: _Session | None
@@ -40,39 +40,39 @@ class _Receipt(Model):
 
 
 def read_thread(record: object) -> Thread:
-    entry = _Entry.model_validate(record)
+    entry = _Record.model_validate(record)
     activity = _activity(entry)
     has_request = entry.has_pending_approvals or entry.has_pending_user_input
-    request = State.APPROVAL if entry.has_pending_approvals else State.QUESTION
+    request = ThreadState.APPROVAL if entry.has_pending_approvals else ThreadState.QUESTION
     return replace(
         # A restart in mid-turn leaves the pending flags set.
-        entry.thread(request if has_request and activity is not State.ERROR else activity),
+        entry.thread(request if has_request and activity is not ThreadState.ERROR else activity),
         protocol=1,
         has_request=has_request,
-        between_turns=activity is State.IDLE,
+        between_turns=activity is ThreadState.IDLE,
         provider=entry.session.provider_name if entry.session else None,
         runtime_mode=entry.runtime_mode,
         interaction_mode=entry.interaction_mode,
     )
 
 
-def _activity(entry: _Entry) -> State:
+def _activity(entry: _Record) -> ThreadState:
     status = entry.session.status if entry.session else "idle"
     turn = entry.latest_turn.state if entry.latest_turn else "completed"
     if status == "error":
-        return State.ERROR
+        return ThreadState.ERROR
     if status not in (*_AT_REST, "starting", "connecting", "running"):
-        return State.UNKNOWN
+        return ThreadState.UNKNOWN
     if turn not in (*_TURN_OVER, "pending", "running"):
-        return State.UNKNOWN
+        return ThreadState.UNKNOWN
     if status == "running":
-        return State.RUNNING
+        return ThreadState.RUNNING
     if status in _AT_REST and turn in _TURN_OVER and not _message_awaits_turn(entry):
-        return State.IDLE
-    return State.STARTING
+        return ThreadState.IDLE
+    return ThreadState.STARTING
 
 
-def _message_awaits_turn(entry: _Entry) -> bool:
+def _message_awaits_turn(entry: _Record) -> bool:
     """T3 records a message a moment before the session shows the turn that it starts."""
     sent = entry.latest_user_message_at
     if sent is None or abs(clock.now() - sent.timestamp()) > START_GRACE:
@@ -80,7 +80,7 @@ def _message_awaits_turn(entry: _Entry) -> bool:
     return entry.session is None or (entry.session.updated_at or sent) < sent
 
 
-def dispatch(server: Server, thread: Thread, command: Command) -> Outcome:
+def dispatch(server: T3Server, thread: Thread, command: Command) -> Outcome:
     body = {
         "type": "thread.turn.start",
         "commandId": command.command_id,

@@ -8,17 +8,17 @@ from pydantic import AwareDatetime
 from t3poll.destinations.protocol import Accepted, Command, Outcome, Rejected, Uncertain
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
-from t3poll.t3.server import Server, thread_path
-from t3poll.t3.threads import Entry, State, Thread
+from t3poll.t3.server import T3Server, thread_path
+from t3poll.t3.threads import ShellRecord, Thread, ThreadState
 from t3poll.t3.wire import Model, parse
 
 _STATES = {
-    **dict.fromkeys(("idle", "completed", "interrupted", "cancelled", "rolled_back"), State.IDLE),
-    **dict.fromkeys(("preparing", "starting"), State.STARTING),
-    "queued": State.QUEUED,
-    "running": State.RUNNING,
-    "waiting": State.FINISHING,
-    "failed": State.ERROR,
+    **dict.fromkeys(("idle", "completed", "interrupted", "cancelled", "rolled_back"), ThreadState.IDLE),
+    **dict.fromkeys(("preparing", "starting"), ThreadState.STARTING),
+    "queued": ThreadState.QUEUED,
+    "running": ThreadState.RUNNING,
+    "waiting": ThreadState.FINISHING,
+    "failed": ThreadState.ERROR,
 }
 
 # After any other refusal, only repeating the same id shows what became of the command.
@@ -44,7 +44,7 @@ class _Lineage(Model):
     relationship_to_parent: str | None = None
 
 
-class _Entry(Entry):
+class _Record(ShellRecord):
     status: str
     active_run_id: str | None
     activity_run_status: str | None = None
@@ -73,7 +73,7 @@ class _Detail(Model):
 
 
 def read_thread(record: object) -> Thread:
-    entry = _Entry.model_validate(record)
+    entry = _Record.model_validate(record)
     # Users name provider instances as they like. Only this id names the program behind one.
     driver = _DRIVER.match(entry.active_provider_thread_id or "")
     return replace(
@@ -85,20 +85,20 @@ def read_thread(record: object) -> Thread:
     )
 
 
-def _activity(entry: _Entry) -> State:
+def _activity(entry: _Record) -> ThreadState:
     if entry.creation_source == "provider" and entry.lineage.relationship_to_parent == "subagent":
-        return State.SUBAGENT
-    state = _STATES.get(entry.activity_run_status or entry.status, State.UNKNOWN)
+        return ThreadState.SUBAGENT
+    state = _STATES.get(entry.activity_run_status or entry.status, ThreadState.UNKNOWN)
     # `status` is that of the newest run, which may stand behind the one at work.
-    if entry.active_run_id and state in (State.IDLE, State.QUEUED, State.ERROR):
-        state = State.RUNNING
+    if entry.active_run_id and state in (ThreadState.IDLE, ThreadState.QUEUED, ThreadState.ERROR):
+        state = ThreadState.RUNNING
     request = entry.pending_runtime_request
-    if request and request.blocking is not False and state is not State.ERROR:
-        return State.QUESTION if request.kind == "user_input" else State.APPROVAL
+    if request and request.blocking is not False and state is not ThreadState.ERROR:
+        return ThreadState.QUESTION if request.kind == "user_input" else ThreadState.APPROVAL
     return state
 
 
-def native_ids(server: Server, thread: Thread) -> set[str]:
+def native_ids(server: T3Server, thread: Thread) -> set[str]:
     """What the thread's providers call it."""
     detail = parse(_Detail, server.read(thread_path(thread.id)))
     if detail is None:
@@ -107,7 +107,7 @@ def native_ids(server: Server, thread: Thread) -> set[str]:
     return {reference.native_id for reference in references if reference and reference.native_id}
 
 
-def dispatch(server: Server, thread: Thread, command: Command) -> Outcome:
+def dispatch(server: T3Server, thread: Thread, command: Command) -> Outcome:
     from t3poll.t3.rpc import call
 
     steer = {"type": "steer_active", "targetRunId": thread.active_run}

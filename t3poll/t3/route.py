@@ -10,7 +10,7 @@ from t3poll.support.errors import T3pollError
 from t3poll.support.web import checked_url, is_loopback
 from t3poll.t3.credentials import renew_if_due, stored_credential
 from t3poll.t3.discovery import Installation, discover, installations, named_path, running_in
-from t3poll.t3.server import Server
+from t3poll.t3.server import T3Server
 from t3poll.t3.wire import Model, describe
 
 
@@ -51,7 +51,7 @@ def choose_route(caller: Caller) -> Route:
     return Route(environment_id=environment_id, home=home)
 
 
-def connect(route: Route) -> Server:
+def connect(route: Route) -> T3Server:
     """Where the server is now. No token has been sent yet."""
     if route.url and route.token_file:
         try:
@@ -84,10 +84,10 @@ def _running(route: Route) -> Installation:
     return found
 
 
-def _server_at(origin: str, token_source: Path | Installation, route: Route) -> Server:
+def _server_at(origin: str, token_source: Path | Installation, route: Route) -> T3Server:
     descriptor = describe(origin, route.authorities)
     if descriptor.environment_id != route.environment_id:
         raise T3pollError(f"The T3 at {origin} is not the one that holds this thread. Start that one again.")
-    return Server(
+    return T3Server(
         origin=origin, descriptor=descriptor, token_source=token_source, authorities=route.authorities
     )

@@ -11,10 +11,10 @@ from websockets.protocol import Protocol, Side, State
 from websockets.utils import accept_key, generate_key
 
 from t3poll.support.web import NoAnswer
-from t3poll.t3.server import Server
+from t3poll.t3.server import T3Server
 
 
-def call(server: Server, method: str, payload: Mapping[str, object]) -> dict[str, Any]:
+def call(server: T3Server, method: str, payload: Mapping[str, object]) -> dict[str, Any]:
     """The `Exit` or `Defect` message that ends the call."""
     key = generate_key()
     upgrade = {

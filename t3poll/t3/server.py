@@ -9,10 +9,9 @@ from urllib.parse import quote
 
 from t3poll.support.errors import T3pollError
 from t3poll.support.web import SIZE_LIMIT, Stream, is_loopback
-from t3poll.t3.credentials import managed_token
+from t3poll.t3.credentials import managed_token, read_token
 from t3poll.t3.discovery import Installation
 from t3poll.t3.pairing import SCOPES, scopes_of
-from t3poll.t3.token_file import read_token
 from t3poll.t3.wire import Descriptor, web
 
 SHELL = "/api/orchestration/shell"
@@ -23,7 +22,7 @@ def thread_path(thread_id: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Server:
+class T3Server:
     origin: str
     descriptor: Descriptor
     token_source: Path | Installation  # The user's token file, or where to get a managed token.

@@ -11,14 +11,14 @@ from t3poll.destinations.protocol import Command, Outcome
 from t3poll.support.errors import T3pollError
 from t3poll.t3 import protocol1, protocol2
 from t3poll.t3.scan import sightings
-from t3poll.t3.server import SHELL, Server, thread_path
-from t3poll.t3.threads import State, Thread
+from t3poll.t3.server import SHELL, T3Server, thread_path
+from t3poll.t3.threads import Thread, ThreadState
 
 
 class Dialect(Protocol):
     def read_thread(self, record: object) -> Thread: ...
 
-    def dispatch(self, server: Server, thread: Thread, command: Command) -> Outcome:
+    def dispatch(self, server: T3Server, thread: Thread, command: Command) -> Outcome:
         """`Rejected` says that this try failed. It says nothing of earlier ones."""
 
 
@@ -35,7 +35,7 @@ class Shell:
     projects: Mapping[str, str]  # Titles by id.
 
 
-def protocol_of(server: Server) -> int:
+def protocol_of(server: T3Server) -> int:
     protocol = server.descriptor.orchestration_protocol_version
     if protocol not in DIALECTS:
         raise UnknownProtocol(
@@ -44,7 +44,7 @@ def protocol_of(server: Server) -> int:
     return protocol
 
 
-def read_shell(server: Server) -> Shell:
+def read_shell(server: T3Server) -> Shell:
     protocol = protocol_of(server)
     try:
         shell = json.loads(server.read(SHELL))
@@ -54,24 +54,24 @@ def read_shell(server: Server) -> Shell:
         raise T3pollError(
             "T3 listed its threads in a form that t3poll does not know. Upgrade t3poll."
         ) from None
-    present = [thread for thread in threads if thread.state is not State.GONE]
+    present = [thread for thread in threads if thread.state is not ThreadState.GONE]
     return Shell(threads=sorted(present, key=lambda thread: -thread.updated_at), projects=projects)
 
 
-def read_threads(server: Server, ids: Collection[str]) -> dict[str, Thread]:
+def read_threads(server: T3Server, ids: Collection[str]) -> dict[str, Thread]:
     """Only these threads, at a fraction of what `read_shell` costs."""
     protocol = protocol_of(server)
-    threads = {id: Thread(id=id, state=State.GONE) for id in ids}
+    threads = {id: Thread(id=id, state=ThreadState.GONE) for id in ids}
     with server.reading(SHELL) as response:
         for sighting in sightings(response, ids):
             thread = _thread(protocol, sighting.id, sighting.record())
             # A project, or a reference from another thread, can bear the same id.
-            if thread.state is not State.UNKNOWN or threads[thread.id].state is State.GONE:
+            if thread.state is not ThreadState.UNKNOWN or threads[thread.id].state is ThreadState.GONE:
                 threads[thread.id] = thread
     return threads
 
 
-def has_message(server: Server, thread_id: str, message_id: str) -> bool:
+def has_message(server: T3Server, thread_id: str, message_id: str) -> bool:
     with server.reading(thread_path(thread_id)) as response:
         seen = {sighting.id for sighting in sightings(response, (thread_id, message_id))}
     if thread_id not in seen:
@@ -90,4 +90,4 @@ def _thread(protocol: int, id: str, record: Mapping[str, object] | None) -> Thre
     try:
         return dialect.read_thread(record)
     except ValidationError:
-        return Thread(id=id, state=State.UNKNOWN, title=str(record.get("title", "")))
+        return Thread(id=id, state=ThreadState.UNKNOWN, title=str(record.get("title", "")))

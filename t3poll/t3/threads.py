@@ -9,7 +9,7 @@ from t3poll.support import clock
 from t3poll.t3.wire import Model
 
 
-class State(StrEnum):
+class ThreadState(StrEnum):
     IDLE = "idle"
     RUNNING = "running"
     STARTING = "starting"
@@ -27,7 +27,7 @@ class State(StrEnum):
 @dataclass(frozen=True, kw_only=True)
 class Thread:
     id: str
-    state: State
+    state: ThreadState
     protocol: int = 0
     title: str = ""
     project_id: str = ""
@@ -51,7 +51,7 @@ class _Link(Model):
     watch: object = None
 
 
-class Entry(Model):
+class ShellRecord(Model):
     """What both protocols put in the shell for a thread."""
 
     id: str
@@ -67,7 +67,7 @@ class Entry(Model):
     linked_pull_request: _Link | None = None
     branch_pull_request: _Link | None = None
 
-    def thread(self, activity: State) -> Thread:
+    def thread(self, activity: ThreadState) -> Thread:
         links = [*(self.pull_requests or ()), self.linked_pull_request, self.branch_pull_request]
         shown = [link for link in links if link and link.url and link.source != "stack-dismissed"]
         return Thread(
@@ -82,11 +82,11 @@ class Entry(Model):
             watched_by_t3=tuple(link.url for link in shown if link.watch is not None),
         )
 
-    def _set_aside(self) -> State | None:
+    def _set_aside(self) -> ThreadState | None:
         if self.archived_at or self.deleted_at:
-            return State.GONE
+            return ThreadState.GONE
         if self.snoozed_until and self.snoozed_until.timestamp() > clock.now():
-            return State.SNOOZED
+            return ThreadState.SNOOZED
         return None
 
 

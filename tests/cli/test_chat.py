@@ -15,7 +15,7 @@ from t3poll.agents import events
 from t3poll.agents.launch import prepare
 from t3poll.cli.chat import command
 from t3poll.cli.chat_terminal import TerminalChat
-from t3poll.cli.chat_view import TurnView
+from t3poll.cli.chat_view import TurnDisplay
 from t3poll.service.chat import Conversation
 from t3poll.support.errors import T3pollError
 from tests.agents.support import fake
@@ -45,7 +45,7 @@ def chat(*arguments, stdin=None):
 
 def shown(*happenings, terminal=False):
     console = Console(file=io.StringIO(), width=80, force_terminal=terminal)
-    with TurnView(console) as view:
+    with TurnDisplay(console) as view:
         for event in happenings:
             view.show(event)
     return console.file.getvalue()
@@ -139,7 +139,7 @@ def test_markdown_looks_the_same_streamed_as_whole(monkeypatch):
 def test_tool_row_shows_while_it_runs_and_then_how_it_ended():
     start = events.ToolStart(id="t", name="Bash", detail="git push", input={})
     console = Console(file=io.StringIO(), force_terminal=True, color_system=None)
-    with TurnView(console) as view:
+    with TurnDisplay(console) as view:
         view.show(start)
         view.debug("stderr", "redraws")
         assert re.search("[⠀-⣿] Bash  git push", console.file.getvalue())

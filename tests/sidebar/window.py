@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 
 from t3poll import __version__
-from t3poll.sidebar.server import Server
+from t3poll.sidebar.server import SidebarServer
 from tests.waiting import until
 
 
@@ -21,7 +21,7 @@ def go():
 class Window:
     def __init__(self, folder, **hello):
         self.rows, self.state, self.replies = {}, {}, []
-        self._server = Server(self._receive)
+        self._server = SidebarServer(self._receive)
         self._thread = threading.Thread(target=self._server.run)
         self._thread.start()
         self.send("hello", **{"folder": folder and str(folder), "editor": {}, "version": __version__} | hello)

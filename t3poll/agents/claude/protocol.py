@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from t3poll.agents.adapter import Adapter, UnknownLine, count, text_in, tool_end, tool_start
-from t3poll.agents.events import Cost, Done, Error, Event, Reasoning, Session, Text, ToolStatus, Usage
+from t3poll.agents.events import Cost, Done, Error, Event, Reasoning, SessionNamed, Text, ToolStatus, Usage
 
 _SIGN_IN_TRIES = 5  # Enough for it to refresh a token.
 
@@ -40,7 +40,7 @@ class Claude(Adapter):
         from_subagent = bool(line.get("parent_tool_use_id"))
         match line:
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
-                yield Session(session)
+                yield SessionNamed(session)
             case {"type": "system", "subtype": "permission_denied", "tool_use_id": str(call)}:
                 self._denied.add(call)
             case {"subtype": "api_retry", "error_status": 401, "attempt": int(attempt)} if (

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from t3poll.agents import traces
-from t3poll.agents.session import Open, Session
+from t3poll.agents.session import Presence, Session
 from t3poll.destinations.agent.turns import TurnRecord
 from t3poll.support import clock
 from t3poll.support.caller import Caller
@@ -110,14 +110,14 @@ class ClaudeSession(Session):
             return [f"While this session is open, Claude Code will not take a wake without you. {_ACCEPT}"]
         return []
 
-    def _presence(self) -> Open | None:
+    def _presence(self) -> Presence | None:
         if not (entry := self._process()):
             return None
         inbox = entry.get("messagingSocketPath")
         wait = _WAITS.get(str(entry.get("status"))) if inbox else "Claude Code is open, and has no inbox."
-        return Open(pid=entry["pid"], inbox=inbox, wait=wait)
+        return Presence(pid=entry["pid"], inbox=inbox, wait=wait)
 
-    def post(self, text: str, opened: Open) -> None:
+    def post(self, text: str, opened: Presence) -> None:
         # With the id, a process that has moved on to another session drops the message.
         line = {"type": "user", "session_id": self.id, "message": {"role": "user", "content": text}}
         if not traces.post_line(opened.inbox, line):
@@ -128,7 +128,7 @@ class ClaudeSession(Session):
             row.get("type") not in _NOT_HISTORY for row in traces.newest_rows(self._transcript(), marker)
         )
 
-    def pending(self, turn: TurnRecord, opened: Open, age: float) -> str | None:
+    def pending(self, turn: TurnRecord, opened: Presence, age: float) -> str | None:
         rows = traces.newest_rows(self._transcript(), "Held peer message")
         held = next((row for row in rows if row.get("type") == "system"), {})
         if str(held.get("timestamp", "")) >= clock.iso(turn.sent_at or 0):

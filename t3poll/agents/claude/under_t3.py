@@ -3,23 +3,23 @@
 from pathlib import Path
 
 from t3poll.agents import t3_arguments
-from t3poll.agents.registration import NAME, Entry, Server
-from t3poll.agents.t3_provider import Provider
-from t3poll.edits.documents import Document, Plan
+from t3poll.agents.registration import NAME, McpServer, ServerEntry
+from t3poll.agents.t3_provider import T3Provider
+from t3poll.edits.documents import Plan, SettingsFile
 from t3poll.service.setup.agents import CLAUDE_ASKS, CLAUDE_DEFAULTS
 from t3poll.support.errors import T3pollError
 
 _AS_CONFIG, _AS_PLUGIN = "--mcp-config", "--plugin-dir"
 
 
-class ClaudeProvider(Provider):
+class ClaudeProvider(T3Provider):
     driver = "claudeAgent"
     program = "claude"
 
-    def entry(self, plan: Plan) -> Entry | None:
+    def entry(self, plan: Plan) -> ServerEntry | None:
         return self._entry(plan) if self.name in self._setting(plan, "launchArgs") else None
 
-    def add(self, plan: Plan, server: Server) -> None:
+    def add(self, plan: Plan, server: McpServer) -> None:
         entry = self._entry(plan)
         entry.write(server, {}, defaults=CLAUDE_DEFAULTS, variables=self._variables(server))
         entry.document.set(
@@ -49,8 +49,8 @@ class ClaudeProvider(Provider):
     def _ways(self) -> dict[str, str]:
         return {_AS_CONFIG: str(self._file), _AS_PLUGIN: str(self._file.parents[1])}
 
-    def _entry(self, plan: Plan) -> Entry:
-        return Entry(plan.open(Document, self._file), ("mcpServers", NAME))
+    def _entry(self, plan: Plan) -> ServerEntry:
+        return ServerEntry(plan.open(SettingsFile, self._file), ("mcpServers", NAME))
 
     def _free_flag(self, arguments: str) -> str:
         """T3 keeps only the last of a repeated flag, so repeating the user's would drop their servers."""

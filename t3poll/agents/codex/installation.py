@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from t3poll.agents.registration import Entry, Server
-from t3poll.edits.documents import Document, Plan
+from t3poll.agents.registration import McpServer, ServerEntry
+from t3poll.edits.documents import Plan, SettingsFile
 from t3poll.github.access import VARIABLES_READ
 
 # Codex otherwise gives its servers about a second, then runs the turn without them. 0 makes it wait.
@@ -14,14 +14,14 @@ GRACE = "mcp_optional_startup_grace_ms"
 PASSED_ON = (*VARIABLES_READ, "CODEX_HOME", "LD_LIBRARY_PATH")
 
 
-def entry_in(plan: Plan, home: Path, name: str) -> Entry:
-    return Entry(plan.open(Document, home / "config.toml"), ("mcp_servers", name))
+def entry_in(plan: Plan, home: Path, name: str) -> ServerEntry:
+    return ServerEntry(plan.open(SettingsFile, home / "config.toml"), ("mcp_servers", name))
 
 
 def write_entry(
     plan: Plan,
-    entry: Entry,
-    server: Server,
+    entry: ServerEntry,
+    server: McpServer,
     *,
     enabled: bool,
     passed_on: Iterable[str] = (),

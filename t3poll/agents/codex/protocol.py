@@ -7,7 +7,17 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from t3poll.agents.adapter import UUID, Adapter, UnknownLine, count, text_in, tool_end, tool_start
-from t3poll.agents.events import Done, Error, Event, Reasoning, Session, Text, ToolStart, ToolStatus, Usage
+from t3poll.agents.events import (
+    Done,
+    Error,
+    Event,
+    Reasoning,
+    SessionNamed,
+    Text,
+    ToolStart,
+    ToolStatus,
+    Usage,
+)
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import private_folder
 
@@ -78,7 +88,7 @@ class Codex(Adapter):
     def parse(self, line: dict[str, Any]) -> Iterator[Event]:
         match line:
             case {"type": "thread.started", "thread_id": str(thread)}:
-                yield Session(thread)
+                yield SessionNamed(thread)
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 yield self.passage(Text, text)
             case {"type": "item.completed", "item": {"type": "reasoning", "text": str(text)}}:

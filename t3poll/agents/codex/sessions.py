@@ -12,7 +12,7 @@ from typing import Any
 from t3poll import __version__
 from t3poll.agents import traces
 from t3poll.agents.child import Child
-from t3poll.agents.session import Open, Session
+from t3poll.agents.session import Presence, Session
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, variable
@@ -96,17 +96,17 @@ class CodexSession(Session):
                 return f"The thread cannot be resumed without {key}: {_PASS_ON}, and repeat `watch`."
         return None
 
-    def _presence(self) -> Open | None:
+    def _presence(self) -> Presence | None:
         if not _has_writer(_home(self.launch.environment), self.id):
             return None
         if self.launch.program.lower().endswith((".cmd", ".bat")):
             # The message is an argument, and Windows would hand it to a shell.
-            return Open(wait="Codex is open. Set providers.codex.binary to codex.exe to wake it there.")
+            return Presence(wait="Codex is open. Set providers.codex.binary to codex.exe to wake it there.")
         ends = (payload.get("type") for payload in self._payloads('"turn_id"'))
         last = next(
             (kind for kind in ends if kind in ("task_started", "task_complete", "turn_aborted")), None
         )
-        return Open(wait="Codex is in a turn." if last == "task_started" or self._is_exiting() else None)
+        return Presence(wait="Codex is in a turn." if last == "task_started" or self._is_exiting() else None)
 
     def _is_exiting(self) -> bool:
         """After its own turn, `codex exec` may still take a queued message, only to abort it as it exits."""
@@ -117,7 +117,7 @@ class CodexSession(Session):
             return False
         return 0 <= clock.now() - rollout.stat().st_mtime < _TIME_TO_EXIT
 
-    def post(self, text: str, opened: Open) -> None:
+    def post(self, text: str, opened: Presence) -> None:
         # Without --resume, which could load a thread that has just closed, in whatever mode it has saved.
         command = [self.launch.program, "queue", "--thread", self.id, f"--message={text}"]
         with suppress(TimeoutError):

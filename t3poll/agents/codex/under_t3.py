@@ -5,8 +5,8 @@ from pathlib import Path
 
 from t3poll.agents import t3_arguments
 from t3poll.agents.codex import installation as codex
-from t3poll.agents.registration import NAME, Entry, Server
-from t3poll.agents.t3_provider import Provider
+from t3poll.agents.registration import NAME, McpServer, ServerEntry
+from t3poll.agents.t3_provider import T3Provider
 from t3poll.edits.documents import Plan
 from t3poll.support.errors import T3pollError
 
@@ -16,7 +16,7 @@ _WAIT = ["-c", f"{codex.GRACE}=0"]
 _SWITCHED_OFF = "t3poll setup: T3 has its own entry"
 
 
-class CodexProvider(Provider):
+class CodexProvider(T3Provider):
     driver = "codex"
     program = "codex"
 
@@ -24,11 +24,11 @@ class CodexProvider(Provider):
     keep_global = False
     has_siblings = False
 
-    def entry(self, plan: Plan) -> Entry | None:
+    def entry(self, plan: Plan) -> ServerEntry | None:
         arguments = self._variable(plan, OVERRIDE) or self._setting(plan, "launchArgs")
         return self._entry(plan) if self._switch in arguments else None
 
-    def add(self, plan: Plan, server: Server) -> None:
+    def add(self, plan: Plan, server: McpServer) -> None:
         entry = self._entry(plan)
         self._drop_markers(entry)
         codex.write_entry(plan, entry, server, enabled=False, variables=self._variables(server))
@@ -66,7 +66,7 @@ class CodexProvider(Provider):
     def _switch(self) -> str:
         return f"mcp_servers.{self.name}.enabled=true"
 
-    def _entry(self, plan: Plan) -> Entry:
+    def _entry(self, plan: Plan) -> ServerEntry:
         return codex.entry_in(plan, self._home(plan), self.name)
 
     def _home(self, plan: Plan) -> Path:
@@ -121,12 +121,12 @@ class CodexProvider(Provider):
         if missing:
             plan.note(f"Add `{' '.join(missing)}` to {OVERRIDE}, or a turn may begin without the tools.")
 
-    def _drop_markers(self, entry: Entry) -> None:
+    def _drop_markers(self, entry: ServerEntry) -> None:
         # The entry is known by its name: other settings may have come to stand between these.
         markers = [f"# {NAME} managed {self.name} {side}" for side in ("begin", "end")]
         entry.document.drop_comments(markers, "Remove the TypeScript installer's markers.")
 
-    def _switch_off_global(self, plan: Plan, server: Server) -> None:
+    def _switch_off_global(self, plan: Plan, server: McpServer) -> None:
         everywhere = codex.entry_in(plan, self._home(plan), NAME)
         if not everywhere.fields or everywhere.fields.get("enabled") is False:
             return

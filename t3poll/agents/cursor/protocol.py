@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from t3poll.agents.adapter import Adapter, UnknownLine, count, text_in, tool_end, tool_start
-from t3poll.agents.events import Done, Error, Event, Reasoning, Session, Text, ToolEnd, Usage
+from t3poll.agents.events import Done, Error, Event, Reasoning, SessionNamed, Text, ToolEnd, Usage
 
 
 class Cursor(Adapter):
@@ -36,7 +36,7 @@ class Cursor(Adapter):
     def parse(self, line: dict[str, Any]) -> Iterator[Event]:
         match line:
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
-                yield Session(session)
+                yield SessionNamed(session)
             case {"type": "assistant", "message": message}:
                 is_delta = "timestamp_ms" in line and "model_call_id" not in line
                 if not self._streamed:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from t3poll.agents.adapter import Adapter, UnknownLine, count, text_in, tool_end, tool_start
-from t3poll.agents.events import Cost, Done, Error, Event, Reasoning, Session, Text, ToolStatus, Usage
+from t3poll.agents.events import Cost, Done, Error, Event, Reasoning, SessionNamed, Text, ToolStatus, Usage
 
 # Left alone it edits, and runs any command with no sandbox. With no terminal, "ask" is a refusal.
 _LIMITS = {"no-edits": {"edit": "ask", "bash": "ask"}, "no-shell": {"bash": "ask"}}
@@ -54,7 +54,7 @@ class OpenCode(Adapter):
 
     def parse(self, line: dict[str, Any]) -> Iterator[Event]:
         if isinstance(session := line.get("sessionID"), str):
-            yield Session(session)
+            yield SessionNamed(session)
         match line:
             case {"type": "text" | "reasoning" as kind, "part": {"text": str(text)}}:
                 yield self.passage(Text if kind == "text" else Reasoning, text)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from t3poll.agents import traces
-from t3poll.agents.session import Open, Session
+from t3poll.agents.session import Presence, Session
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, variable
@@ -91,7 +91,7 @@ class OpenCodeSession(Session):
             notes.append("OpenCode does not record OPENCODE_PERMISSION, so wakes run with this caller's.")
         return notes
 
-    def _presence(self) -> Open | None:
+    def _presence(self) -> Presence | None:
         found = []
         for entry in traces.registered_processes(_home(self.launch.environment) / "t3poll", "inbox"):
             status = entry.get("sessions", {}).get(self.id)
@@ -99,12 +99,12 @@ class OpenCodeSession(Session):
                 # `opencode run` exits when its own turn is over, whatever else it has been handed.
                 busy = entry.get("headless") or status not in (None, "idle")
                 wait = "OpenCode is in a turn." if busy else None
-                found.append(Open(pid=entry["pid"], inbox=entry.get("inbox"), wait=wait))
+                found.append(Presence(pid=entry["pid"], inbox=entry.get("inbox"), wait=wait))
         if not found and self.host and traces.runs(self.host["pid"], since=self.host["since"]):
-            return Open(wait=f"OpenCode has the session open, and t3poll has no way in. {_INSTALL}")
+            return Presence(wait=f"OpenCode has the session open, and t3poll has no way in. {_INSTALL}")
         return max(found, key=lambda opened: bool(opened.wait), default=None)
 
-    def post(self, text: str, opened: Open) -> None:
+    def post(self, text: str, opened: Presence) -> None:
         # With no agent named, OpenCode would answer a session in `plan` with `build`.
         line = {"session": self.id, "agent": self._value(_LAST_AGENT), "text": text}
         if not traces.post_line(opened.inbox, line):

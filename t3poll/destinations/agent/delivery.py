@@ -9,7 +9,7 @@ from pathlib import Path
 from t3poll.agents import traces
 from t3poll.agents.session import Session, session_at
 from t3poll.destinations.agent import launches, turns
-from t3poll.destinations.agent.turns import State, TurnRecord
+from t3poll.destinations.agent.turns import TurnRecord, TurnState
 from t3poll.destinations.protocol import Accepted, Address, Command, Hold, Memo, Outcome, Rejected, Uncertain
 from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError, explained
@@ -18,7 +18,7 @@ from t3poll.support.locks import Lock, locked
 PATIENCE = 4.0  # How long `send` waits to see the message arrive.
 _SECOND_LOOK = 1.0
 _STALE_LOOK = 120.0
-_UNSETTLED = (State.STARTING, State.SENDING)
+_UNSETTLED = (TurnState.STARTING, TurnState.SENDING)
 
 
 class SessionDelivery:
@@ -76,8 +76,8 @@ class SessionDelivery:
             if not held or _cli_runs(earlier):
                 return False
             if earlier.state in _UNSETTLED:
-                earlier = earlier.save(state=State.REFUSED)
-        if earlier.state == State.REFUSED:  # A broken CLI would leave one a minute.
+                earlier = earlier.save(state=TurnState.REFUSED)
+        if earlier.state == TurnState.REFUSED:  # A broken CLI would leave one a minute.
             shutil.rmtree(turns.folder(earlier.command_id), ignore_errors=True)
         return True
 
@@ -95,7 +95,7 @@ class SessionDelivery:
             text=f"{text}\n\n({marker})",
             marker=marker,
             started_at=clock.now(),
-            state=State.SENDING if was_sent else State.STARTING,
+            state=TurnState.SENDING if was_sent else TurnState.STARTING,
         ).save()
 
     def _start(self, turn: TurnRecord) -> bool:
@@ -111,13 +111,13 @@ class SessionDelivery:
         """None means that the turn needs a process to carry it on."""
         with locked(turns.lock_of(turn.command_id), patience=0) as held:
             turn = turns.read(turn.command_id) or turn
-            if turn.state == State.REFUSED:
+            if turn.state == TurnState.REFUSED:
                 return Rejected(turn.error or "The wake did not reach the session.")
             if turn.state not in _UNSETTLED:
                 return Accepted()
             if held and not _cli_runs(turn):
-                return None if turn.state == State.STARTING else self._settle(turn)
-        if turn.state == State.SENDING and turn.posted_to is None and self._session.has(turn.marker):
+                return None if turn.state == TurnState.STARTING else self._settle(turn)
+        if turn.state == TurnState.SENDING and turn.posted_to is None and self._session.has(turn.marker):
             return Accepted()
         return Hold(f"{self._session.launch.adapter.title} is being woken.", 1)
 
@@ -128,11 +128,11 @@ class SessionDelivery:
         queued, opened, arrived = session.is_queued(turn.marker), session.presence(), session.has(turn.marker)
         posted = turn.posted_to is not None
         if arrived and posted:
-            turn.save(state=State.DELIVERED, ended_at=now, error=None)
+            turn.save(state=TurnState.DELIVERED, ended_at=now, error=None)
             return Accepted()
         # Where nothing can tell, the wake counts as sent: a second turn is the worse mistake.
         if arrived or not (session.keeps_history or turn.error):
-            turn.save(state=State.FAILED, ended_at=now, error=turn.error or "It was cut off.")
+            turn.save(state=TurnState.FAILED, ended_at=now, error=turn.error or "It was cut off.")
             return Accepted()
         if queued:
             return Hold(f"The wake is in {session.launch.adapter.title}'s queue.") if opened else None
@@ -150,7 +150,7 @@ class SessionDelivery:
             if now - (turn.missed_at or now) < _SECOND_LOOK:
                 return Hold("The wake has not shown up in the session.", _SECOND_LOOK)
         error = turn.error or "The session did not take the wake."
-        turn.save(state=State.REFUSED, ended_at=now, error=error)
+        turn.save(state=TurnState.REFUSED, ended_at=now, error=error)
         return Rejected(error)
 
 

@@ -26,7 +26,7 @@ KEPT_SECONDS = 7 * 24 * 3600
 KEPT_TURNS = 1000
 
 
-class State(StrEnum):
+class TurnState(StrEnum):
     STARTING = "starting"  # Nothing has left t3poll.
     SENDING = "sending"  # The message may have arrived.
     REFUSED = "refused"  # It is known to be absent.
@@ -44,7 +44,7 @@ class TurnRecord:
     text: str
     marker: str  # A line of `text` that no other message has.
     started_at: float
-    state: State = State.STARTING
+    state: TurnState = TurnState.STARTING
     posted_to: int | None = None  # The process that had the session open.
     sent_at: float | None = None
     missed_at: float | None = None  # When it was first found neither arrived nor on its way.
@@ -79,7 +79,7 @@ def read(command_id: str) -> TurnRecord | None:
         fields = json.loads((folder(command_id) / "turn.json").read_bytes())
     except FileNotFoundError:
         return None
-    return TurnRecord(**fields | {"state": State(fields["state"])})
+    return TurnRecord(**fields | {"state": TurnState(fields["state"])})
 
 
 def latest(name: str) -> TurnRecord | None:
@@ -125,10 +125,10 @@ def outcome(command_id: str) -> TurnView | None:
     working = Lock(lock_of(command_id)).is_held()
     if not (turn := read(command_id)):
         return None
-    if turn.state == State.SENDING and was_reported(turn):  # It arrived, and the model has yet to speak.
-        turn = replace(turn, state=State.RUNNING)
-    if turn.state == State.RUNNING and not working:
-        turn = replace(turn, state=State.FAILED, error="The process that followed it was killed.")
+    if turn.state == TurnState.SENDING and was_reported(turn):  # It arrived, and the model has yet to speak.
+        turn = replace(turn, state=TurnState.RUNNING)
+    if turn.state == TurnState.RUNNING and not working:
+        turn = replace(turn, state=TurnState.FAILED, error="The process that followed it was killed.")
     debug_log = folder(command_id) / "debug.log"
     return {
         "state": str(turn.state),
@@ -147,13 +147,13 @@ def outcome(command_id: str) -> TurnView | None:
 
 def _summary(turn: TurnRecord) -> str:
     sentence = {
-        State.STARTING: "The wake is about to be sent",
-        State.SENDING: "The wake was sent, and is not yet in the session",
-        State.REFUSED: "The wake did not reach the session, and its news is kept",
-        State.DELIVERED: "The open session took the wake, and shows the turn itself",
-        State.RUNNING: "The turn is running",
-        State.FINISHED: "The turn finished",
-        State.FAILED: "The turn failed",
+        TurnState.STARTING: "The wake is about to be sent",
+        TurnState.SENDING: "The wake was sent, and is not yet in the session",
+        TurnState.REFUSED: "The wake did not reach the session, and its news is kept",
+        TurnState.DELIVERED: "The open session took the wake, and shows the turn itself",
+        TurnState.RUNNING: "The turn is running",
+        TurnState.FINISHED: "The turn finished",
+        TurnState.FAILED: "The turn failed",
     }[turn.state]
     if turn.denied:
         tools = ", ".join(dict.fromkeys(call["tool"] for call in turn.denied))

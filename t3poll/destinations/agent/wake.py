@@ -15,7 +15,7 @@ from t3poll.agents.runner import Turn
 from t3poll.agents.session import Session, session_at
 from t3poll.destinations.agent import launches, turns
 from t3poll.destinations.agent.delivery import obstacle_to_resume
-from t3poll.destinations.agent.turns import State, TurnRecord
+from t3poll.destinations.agent.turns import TurnRecord, TurnState
 from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.files import private_file
@@ -56,19 +56,19 @@ class Wake:
             with explained():
                 self._deliver(session_at(self._turn.route, launches.load(self._turn.route["launch"])))
         except T3pollError as error:
-            after = {State.STARTING: State.REFUSED, State.RUNNING: State.FAILED}
+            after = {TurnState.STARTING: TurnState.REFUSED, TurnState.RUNNING: TurnState.FAILED}
             self._save(state=after.get(self._turn.state, self._turn.state), error=str(error))
 
     def _deliver(self, session: Session) -> None:
         opened, folder = session.presence(), Path(self._turn.route["folder"])
-        if self._turn.state == State.SENDING:
+        if self._turn.state == TurnState.SENDING:
             if not opened:
                 session.withdraw(self._turn.marker)
             return
         if problem := opened.wait if opened else obstacle_to_resume(session, folder):
             raise T3pollError(problem)
         if opened:
-            self._save(state=State.SENDING, posted_to=opened.pid, sent_at=clock.now())
+            self._save(state=TurnState.SENDING, posted_to=opened.pid, sent_at=clock.now())
             session.post(self._turn.text, opened)
         else:
             self._resume(session, folder)
@@ -83,7 +83,7 @@ class Wake:
             folder=folder,
             mode=mode,
             session=session.id,
-            on_start=lambda pid: self._save(state=State.SENDING, cli=pid, sent_at=clock.now(), mode=mode),
+            on_start=lambda pid: self._save(state=TurnState.SENDING, cli=pid, sent_at=clock.now(), mode=mode),
             on_debug=lambda source, line: debug.add(f"{source}: {line}"),
         )
         signal.signal(signal.SIGTERM, lambda *_: run.cancel())
@@ -97,9 +97,11 @@ class Wake:
                 is_last = isinstance(event, events.Done | events.Error)
                 log.add(session.launch.redact(json.dumps(events.as_json(event))), always=is_last)
                 # A CLI names the session before it has stored the prompt.
-                too_early = isinstance(event, events.Session) and session.keeps_history
-                if self._turn.state == State.SENDING and not (too_early or isinstance(event, events.Error)):
-                    self._save(state=State.RUNNING)
+                too_early = isinstance(event, events.SessionNamed) and session.keeps_history
+                if self._turn.state == TurnState.SENDING and not (
+                    too_early or isinstance(event, events.Error)
+                ):
+                    self._save(state=TurnState.RUNNING)
                 match event:
                     case events.ToolStart():
                         calls[event.id] = {"tool": event.name, "detail": session.launch.redact(event.detail)}
@@ -109,11 +111,11 @@ class Wake:
                             self._save(denied=[*self._turn.denied, call])
                     case events.Done():
                         spent = {name: events.as_json(event)[name] for name in ("usage", "cost")}
-                        self._save(state=State.FINISHED, ended_at=clock.now(), cli=None, **spent)
+                        self._save(state=TurnState.FINISHED, ended_at=clock.now(), cli=None, **spent)
                     case events.Error():
                         self._save(cli=None, ended_at=clock.now())
-                        if self._turn.state == State.SENDING and session.has(self._turn.marker):
-                            self._save(state=State.RUNNING)
+                        if self._turn.state == TurnState.SENDING and session.has(self._turn.marker):
+                            self._save(state=TurnState.RUNNING)
                         raise T3pollError(event.message)
 
 
@@ -122,7 +124,7 @@ def main(command_id: str) -> None:
     with locked(turns.lock_of(command_id), patience=2) as held:
         processes.report_ready()
         turn = turns.read(command_id)
-        if held and turn and turn.state in (State.STARTING, State.SENDING):
+        if held and turn and turn.state in (TurnState.STARTING, TurnState.SENDING):
             Wake(turn).deliver()
 
 

@@ -18,7 +18,7 @@ class T3Thread(Destination):
 
     @classmethod
     def is_calling(cls, caller: Caller) -> bool:
-        from t3poll.destinations.t3.identity import is_calling
+        from t3poll.destinations.t3.binding import is_calling
 
         return is_calling(caller)
 

@@ -4,21 +4,23 @@ from dataclasses import replace
 
 from t3poll.destinations.protocol import Hold, Memo
 from t3poll.support import clock
-from t3poll.t3.threads import State, Thread
+from t3poll.t3.threads import Thread, ThreadState
 
 ERROR_WAIT = 600
 
 _REASONS = {
-    State.RUNNING: "The thread is in a turn, and only Codex is known to take a message without stopping.",
-    State.STARTING: "The thread is starting a turn.",
-    State.FINISHING: "The thread is finishing a turn.",
-    State.QUEUED: "The thread has queued messages. If its queue is stopped, resume it in T3.",
-    State.APPROVAL: "The thread is waiting for an approval in T3.",
-    State.QUESTION: "The thread is waiting for the answer to a question in T3.",
-    State.SNOOZED: "The thread is snoozed, and a message would end the snooze.",
-    State.SUBAGENT: "The thread is a subagent's, and takes no messages. Watch from its parent.",
-    State.GONE: "The thread is archived, deleted or missing. Restore it in T3, or stop the watch.",
-    State.UNKNOWN: "The thread is in a state that t3poll does not know. Upgrade t3poll.",
+    ThreadState.RUNNING: (
+        "The thread is in a turn, and only Codex is known to take a message without stopping."
+    ),
+    ThreadState.STARTING: "The thread is starting a turn.",
+    ThreadState.FINISHING: "The thread is finishing a turn.",
+    ThreadState.QUEUED: "The thread has queued messages. If its queue is stopped, resume it in T3.",
+    ThreadState.APPROVAL: "The thread is waiting for an approval in T3.",
+    ThreadState.QUESTION: "The thread is waiting for the answer to a question in T3.",
+    ThreadState.SNOOZED: "The thread is snoozed, and a message would end the snooze.",
+    ThreadState.SUBAGENT: "The thread is a subagent's, and takes no messages. Watch from its parent.",
+    ThreadState.GONE: "The thread is archived, deleted or missing. Restore it in T3, or stop the watch.",
+    ThreadState.UNKNOWN: "The thread is in a state that t3poll does not know. Upgrade t3poll.",
 }
 
 # `memo["error"]` follows one spell of errors through three stages: "waiting", "sending" the one
@@ -26,12 +28,14 @@ _REASONS = {
 
 
 def hold_for(thread: Thread, memo: Memo) -> Hold | None:
-    if thread.state not in (State.GONE, State.UNKNOWN):
+    if thread.state not in (ThreadState.GONE, ThreadState.UNKNOWN):
         thread = _without_dead_request(thread, memo)
         _forget_ended_error(thread, memo)
-    if thread.state is State.ERROR:
+    if thread.state is ThreadState.ERROR:
         return _error_hold(thread, memo)
-    if thread.state is State.IDLE or (thread.state is State.RUNNING and thread.provider == "codex"):
+    if thread.state is ThreadState.IDLE or (
+        thread.state is ThreadState.RUNNING and thread.provider == "codex"
+    ):
         return None
     return Hold(_REASONS[thread.state])
 
@@ -50,10 +54,10 @@ def _without_dead_request(thread: Thread, memo: Memo) -> Thread:
     """Protocol 1 goes on flagging a request whose turn has failed, through any number of later turns."""
     if not thread.has_request:
         memo.pop("deadRequest", None)
-    elif thread.state is State.ERROR:
+    elif thread.state is ThreadState.ERROR:
         memo["deadRequest"] = True
-    elif "deadRequest" in memo and thread.between_turns and thread.state is not State.SNOOZED:
-        return replace(thread, state=State.IDLE)
+    elif "deadRequest" in memo and thread.between_turns and thread.state is not ThreadState.SNOOZED:
+        return replace(thread, state=ThreadState.IDLE)
     return thread
 
 
@@ -65,7 +69,7 @@ def _forget_ended_error(thread: Thread, memo: Memo) -> None:
         spell["lastMessageAt"] = thread.last_message_at
     # While we are sending, the new message may be our own.
     someone_wrote = spell["stage"] != "sending" and spell["lastMessageAt"] != thread.last_message_at
-    if someone_wrote or thread.state is State.IDLE:
+    if someone_wrote or thread.state is ThreadState.IDLE:
         del memo["error"]
 
 

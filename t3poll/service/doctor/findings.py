@@ -8,7 +8,7 @@ from enum import StrEnum
 from t3poll.support.errors import T3pollError, explained
 
 
-class Status(StrEnum):
+class Health(StrEnum):
     OK = "ok"
     UNUSED = "unused"
     WARNING = "warning"  # It passes by itself, or may be meant.
@@ -18,7 +18,7 @@ class Status(StrEnum):
 @dataclass(frozen=True)
 class Finding:
     check: str
-    status: Status
+    status: Health
     summary: str
     mend: str | None = None
 
@@ -27,7 +27,7 @@ def failure(
     check: str,
     error: T3pollError | str,
     *,
-    status: Status = Status.FAULT,
+    status: Health = Health.FAULT,
     mend: str = "Mend that, and run `t3poll doctor` again.",
 ) -> Finding:
     """An error's last sentence is its mend, if it has more than one."""

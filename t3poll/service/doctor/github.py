@@ -14,7 +14,7 @@ from t3poll.github.failures import BadToken, Denied, RateLimited
 from t3poll.github.hosts import named_hosts
 from t3poll.github.reference import default_host
 from t3poll.ledger.cache import Cache
-from t3poll.service.doctor.findings import Finding, Status, failure, guarded
+from t3poll.service.doctor.findings import Finding, Health, failure, guarded
 from t3poll.support import clock
 
 
@@ -40,8 +40,8 @@ def check_github() -> Iterator[Finding]:
     hosts = sorted(named_hosts(), key=lambda host: (host != default_host(), host))
     findings = [finding for host in hosts for finding in guarded("github", partial(_check_host, host))]
     # One host with a token is enough: many people use only their company's.
-    with_token = [finding for finding in findings if finding.status is not Status.UNUSED]
-    yield from with_token or [Finding("github", Status.FAULT, findings[0].summary, findings[0].mend)]
+    with_token = [finding for finding in findings if finding.status is not Health.UNUSED]
+    yield from with_token or [Finding("github", Health.FAULT, findings[0].summary, findings[0].mend)]
 
 
 def _check_host(host: str) -> Iterator[Finding]:
@@ -49,7 +49,7 @@ def _check_host(host: str) -> Iterator[Finding]:
     try:
         client = Client(access, _Unwritten())
     except BadToken as error:
-        yield failure("github", error, status=Status.FAULT if access.token else Status.UNUSED)
+        yield failure("github", error, status=Health.FAULT if access.token else Health.UNUSED)
         return
     try:
         yield _account(client)
@@ -64,7 +64,7 @@ def _account(client: Client) -> Finding:
         match decoded(client.get("/user")):
             case {"login": str(login)}:
                 account = f" as {login}"
-    return Finding("github", Status.OK, f"{client.access.host} accepts {client.access.source}{account}.")
+    return Finding("github", Health.OK, f"{client.access.host} accepts {client.access.source}{account}.")
 
 
 def _allowance(client: Client) -> Finding:
@@ -73,7 +73,7 @@ def _allowance(client: Client) -> Finding:
             case {"resources": {"core": {"remaining": int(left), "limit": int(limit), "reset": int(reset)}}}:
                 summary = f"{left:,} of {limit:,} requests are left this hour."
                 if left > RESERVE * limit:
-                    return Finding("budget", Status.OK, summary)
+                    return Finding("budget", Health.OK, summary)
                 mend = f"Polls are slowed until {clock.iso(reset)}. Wait, or give t3poll a token of its own."
-                return Finding("budget", Status.WARNING if left else Status.FAULT, summary, mend)
-    return Finding("budget", Status.OK, f"{client.access.host} reports no limit.")
+                return Finding("budget", Health.WARNING if left else Health.FAULT, summary, mend)
+    return Finding("budget", Health.OK, f"{client.access.host} reports no limit.")

@@ -15,7 +15,7 @@ from t3poll.ledger.database import open_ledger
 from t3poll.ledger.deliveries import Delivery
 from t3poll.ledger.migrations import MIGRATIONS
 from t3poll.ledger.watches import Watch
-from t3poll.service.doctor.findings import Finding, Status, failure
+from t3poll.service.doctor.findings import Finding, Health, failure
 from t3poll.support import clock
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
@@ -31,26 +31,26 @@ def check_settings() -> Iterator[Finding]:
     nearest = next(folder for folder in (home, *home.parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         mend = "Mend its permissions, or set T3POLL_HOME."
-        yield Finding("settings", Status.FAULT, f"{nearest} is not a folder that you can write to.", mend)
+        yield Finding("settings", Health.FAULT, f"{nearest} is not a folder that you can write to.", mend)
         return
     config.load()
     if sys.platform != "win32" and nearest == home and home.stat().st_mode & 0o077:
         yield Finding(
-            "settings", Status.WARNING, f"Other users can look into {home}.", "Run `chmod 700` on it."
+            "settings", Health.WARNING, f"Other users can look into {home}.", "Run `chmod 700` on it."
         )
     else:
-        yield Finding("settings", Status.OK, f"The state folder is {home}.")
+        yield Finding("settings", Health.OK, f"The state folder is {home}.")
 
 
 def check_ledger() -> Iterator[Finding]:
     with closing(open_ledger()) as ledger:
         if not ledger.path.exists() or not ledger.path.stat().st_size:
-            yield Finding("ledger", Status.UNUSED, "Nothing has been watched yet.")
+            yield Finding("ledger", Health.UNUSED, "Nothing has been watched yet.")
             yield _consumer(due=[])
             return
         if _is_older(ledger.path):
             yield Finding(
-                "ledger", Status.WARNING, "It has an older format.", "Run `t3poll list` to upgrade it."
+                "ledger", Health.WARNING, "It has an older format.", "Run `t3poll list` to upgrade it."
             )
             return
         with ledger.read() as db:
@@ -60,7 +60,7 @@ def check_ledger() -> Iterator[Finding]:
             shown = watches.unfinished(db)
             destinations = {watch.destination: deliveries.get(db, watch.destination) for watch in shown}
             lapsed = [watch for watch in watches.finished(db, MOST_WATCHES) if watch.lapsed]
-    yield Finding("ledger", Status.OK, f"It is sound, and holds {counted(len(shown), 'unfinished watch')}.")
+    yield Finding("ledger", Health.OK, f"It is sound, and holds {counted(len(shown), 'unfinished watch')}.")
     yield _consumer(due)
     yield from _t3_of_watches([each for each in destinations.values() if each and each.kind == "t3"])
     troubles = [
@@ -68,11 +68,11 @@ def check_ledger() -> Iterator[Finding]:
         for watch in shown + lapsed
         for trouble in _troubles(watch, destinations.get(watch.destination))
     ]
-    yield from sorted(troubles, key=lambda trouble: trouble.status is not Status.FAULT)[:MOST_WATCHES]
+    yield from sorted(troubles, key=lambda trouble: trouble.status is not Health.FAULT)[:MOST_WATCHES]
     if more := troubles[MOST_WATCHES:]:
-        yield Finding("watches", Status.WARNING, f"And {len(more)} more.", "`t3poll list` shows them all.")
+        yield Finding("watches", Health.WARNING, f"And {len(more)} more.", "`t3poll list` shows them all.")
     if shown and not troubles:
-        yield Finding("watches", Status.OK, "None is failing.")
+        yield Finding("watches", Health.OK, "None is failing.")
 
 
 def _is_older(path: Path) -> bool:
@@ -86,17 +86,17 @@ def _consumer(due: list[float]) -> Finding:
     record = consumer.running()
     if record is None:
         if not due:
-            return Finding("consumer", Status.UNUSED, "It is not running, and nothing is owed.")
+            return Finding("consumer", Health.UNUSED, "It is not running, and nothing is owed.")
         mend = f"Run `t3poll list` to start it. If it stops again, see {consumer.log_path()}."
-        return Finding("consumer", Status.FAULT, "It is not running, so nothing is being watched.", mend)
+        return Finding("consumer", Health.FAULT, "It is not running, so nothing is being watched.", mend)
     running = f"It is running as pid {record.pid}"
     if due and (late := clock.now() - min(due)) > OVERDUE:
         mend = f"Unless this machine has just woken, end it and run `t3poll list`. See {consumer.log_path()}."
-        return Finding("consumer", Status.FAULT, f"{running}, but work is {late / 60:.0f} min overdue.", mend)
+        return Finding("consumer", Health.FAULT, f"{running}, but work is {late / 60:.0f} min overdue.", mend)
     if record.version != __version__:
         summary = f"{running}, in version {record.version}. This is {__version__}."
-        return Finding("consumer", Status.WARNING, summary, "Run `t3poll list` from the newer one.")
-    return Finding("consumer", Status.OK, f"{running}.")
+        return Finding("consumer", Health.WARNING, summary, "Run `t3poll list` from the newer one.")
+    return Finding("consumer", Health.OK, f"{running}.")
 
 
 def _t3_of_watches(destinations: list[Delivery]) -> Iterator[Finding]:
@@ -111,13 +111,13 @@ def _t3_of_watches(destinations: list[Delivery]) -> Iterator[Finding]:
 def _troubles(watch: Watch, delivery: Delivery | None) -> Iterator[Finding]:
     see_log = f"See `t3poll log {watch.id[:8]}`."
     if watch.lapsed:
-        yield Finding("watches", Status.WARNING, owed.lapse_notice(watch.lapsed), see_log)
+        yield Finding("watches", Health.WARNING, owed.lapse_notice(watch.lapsed), see_log)
     if watch.error and not watch.ending:
         needs_a_person = watch.needs_token or watch.unreadable_since
-        status = Status.FAULT if needs_a_person else Status.WARNING
+        status = Health.FAULT if needs_a_person else Health.WARNING
         yield failure("watches", watch.error, status=status, mend=see_log)
     if delivery and delivery.waiting and delivery.due is not None:
         if delivery.failures:
             yield failure("watches", delivery.waiting, mend=see_log)
         else:
-            yield failure("watches", delivery.waiting, status=Status.WARNING, mend="The wake waits for that.")
+            yield failure("watches", delivery.waiting, status=Health.WARNING, mend="The wake waits for that.")

@@ -9,8 +9,8 @@ from t3poll import config
 from t3poll.agents.adapter import adapter_for
 from t3poll.agents.codex import installation as codex
 from t3poll.agents.opencode.sessions import PLUGIN
-from t3poll.agents.registration import NAME, Entry, Server
-from t3poll.edits.documents import Document, File, Plan
+from t3poll.agents.registration import NAME, McpServer, ServerEntry
+from t3poll.edits.documents import EditedFile, Plan, SettingsFile
 from t3poll.support.environment import path_variable
 from t3poll.support.files import read_text
 
@@ -31,17 +31,17 @@ class Agent(ABC):
         own = {variable: settings.own.get(name) for name, variable in adapter.setting_variables.items()}
         self._environ = {**os.environ, **settings.environment} | {k: v for k, v in own.items() if v}
 
-    def entry(self, plan: Plan) -> Entry | None:
+    def entry(self, plan: Plan) -> ServerEntry | None:
         return entry if (entry := self._entry(plan)).fields else None
 
     def remove(self, plan: Plan) -> None:
         self._entry(plan).remove()
 
     @abstractmethod
-    def add(self, plan: Plan, server: Server) -> None: ...
+    def add(self, plan: Plan, server: McpServer) -> None: ...
 
     @abstractmethod
-    def _entry(self, plan: Plan) -> Entry: ...
+    def _entry(self, plan: Plan) -> ServerEntry: ...
 
     def _home(self, variable: str, usual: str) -> Path:
         return self._folder or path_variable(variable, self._environ) or Path.home() / usual
@@ -50,11 +50,11 @@ class Agent(ABC):
 class Claude(Agent):
     provider = "claude"
 
-    def _entry(self, plan: Plan) -> Entry:
+    def _entry(self, plan: Plan) -> ServerEntry:
         path = self._home("CLAUDE_CONFIG_DIR", "") / ".claude.json"
-        return Entry(plan.open(Document, path), ("mcpServers", NAME))
+        return ServerEntry(plan.open(SettingsFile, path), ("mcpServers", NAME))
 
-    def add(self, plan: Plan, server: Server) -> None:
+    def add(self, plan: Plan, server: McpServer) -> None:
         self._entry(plan).write(server, {}, defaults=CLAUDE_DEFAULTS)
         plan.note(CLAUDE_ASKS.format(f"mcp__{NAME}"))
 
@@ -70,10 +70,10 @@ class Codex(Agent):
         "T3CODE_HOME", "T3POLL_BASE_DIR", "T3POLL_URL", "T3POLL_TOKEN_FILE",
     )  # fmt: skip
 
-    def _entry(self, plan: Plan) -> Entry:
+    def _entry(self, plan: Plan) -> ServerEntry:
         return codex.entry_in(plan, self._home("CODEX_HOME", ".codex"), NAME)
 
-    def add(self, plan: Plan, server: Server) -> None:
+    def add(self, plan: Plan, server: McpServer) -> None:
         entry = self._entry(plan)
         document = entry.document
         models = document.get(("model_providers",), dict) or {}
@@ -96,10 +96,12 @@ class Codex(Agent):
 class Cursor(Agent):
     provider = "cursor"
 
-    def _entry(self, plan: Plan) -> Entry:
-        return Entry(plan.open(Document, Path.home() / ".cursor" / "mcp.json"), ("mcpServers", NAME))
+    def _entry(self, plan: Plan) -> ServerEntry:
+        return ServerEntry(
+            plan.open(SettingsFile, Path.home() / ".cursor" / "mcp.json"), ("mcpServers", NAME)
+        )
 
-    def add(self, plan: Plan, server: Server) -> None:
+    def add(self, plan: Plan, server: McpServer) -> None:
         self._entry(plan).write(server, {})
         plan.note(f"Approve it with `cursor-agent mcp enable {NAME}`. Support for Cursor is unverified.")
 
@@ -107,16 +109,18 @@ class Cursor(Agent):
 class OpenCode(Agent):
     provider = "opencode"
 
-    def _entries(self, plan: Plan) -> list[Entry]:
+    def _entries(self, plan: Plan) -> list[ServerEntry]:
         """OpenCode merges these files, and the first wins."""
         paths = [self._config_folder() / name for name in ("opencode.jsonc", "opencode.json", "config.json")]
         present = [path for path in paths if path.exists()] or [paths[1]]
-        return [Entry(plan.open(Document, path), ("mcp", NAME), "environment", True) for path in present]
+        return [
+            ServerEntry(plan.open(SettingsFile, path), ("mcp", NAME), "environment", True) for path in present
+        ]
 
-    def _entry(self, plan: Plan) -> Entry:
+    def _entry(self, plan: Plan) -> ServerEntry:
         return max(self._entries(plan), key=lambda entry: bool(entry.fields))
 
-    def add(self, plan: Plan, server: Server) -> None:
+    def add(self, plan: Plan, server: McpServer) -> None:
         self._entry(plan).write(server, {"type": "local", "enabled": True})
         change = "Install the plugin that tells t3poll which session calls, and wakes open sessions."
         self._plugin(plan).replace(read_text(PLUGIN), change)
@@ -126,8 +130,8 @@ class OpenCode(Agent):
             entry.remove()
         self._plugin(plan).replace(None, "Remove the plugin.")
 
-    def _plugin(self, plan: Plan) -> File:
-        return plan.open(File, self._config_folder() / "plugins" / f"{NAME}.js")
+    def _plugin(self, plan: Plan) -> EditedFile:
+        return plan.open(EditedFile, self._config_folder() / "plugins" / f"{NAME}.js")
 
     def _config_folder(self) -> Path:
         return self._home("XDG_CONFIG_HOME", ".config") / "opencode"

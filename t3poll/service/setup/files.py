@@ -4,14 +4,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from t3poll.edits.documents import File, Plan, on_disk
+from t3poll.edits.documents import EditedFile, Plan, on_disk
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import write_private
 from t3poll.support.locks import locked
 
 
-def write(plan: Plan, *, order: Sequence[File]) -> list[Path]:
+def write(plan: Plan, *, order: Sequence[EditedFile]) -> list[Path]:
     """Returns the backups."""
     with locked(state_home() / "setup.lock", patience=10) as held:
         if not held:
@@ -21,9 +21,9 @@ def write(plan: Plan, *, order: Sequence[File]) -> list[Path]:
         return _write_all(order)
 
 
-def _write_all(files: Sequence[File]) -> list[Path]:
+def _write_all(files: Sequence[EditedFile]) -> list[Path]:
     backups: list[Path] = []
-    begun: list[File] = []
+    begun: list[EditedFile] = []
     try:
         for file in files:
             if file.before is not None:
@@ -46,12 +46,12 @@ def _write_all(files: Sequence[File]) -> list[Path]:
     return backups
 
 
-def _check_unchanged(file: File) -> None:
+def _check_unchanged(file: EditedFile) -> None:
     if file.path.resolve() != file.target or on_disk(file.path) != file.before:
         raise T3pollError(f"{file.path} has changed since the plan was made. Run setup again.")
 
 
-def _restore(file: File) -> bool:
+def _restore(file: EditedFile) -> bool:
     """What someone else has written since is left alone."""
     try:
         if on_disk(file.target) == file.after:

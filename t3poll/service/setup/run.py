@@ -7,16 +7,15 @@ from pathlib import Path
 from t3poll import config
 from t3poll.agents.codex.under_t3 import CodexProvider
 from t3poll.agents.launch import availability
-from t3poll.agents.registration import Registration, Server
-from t3poll.agents.t3_provider import Provider
+from t3poll.agents.registration import McpServer, Registration
+from t3poll.agents.t3_provider import T3Provider
 from t3poll.edits.documents import Plan
 from t3poll.github.access import Access
 from t3poll.github.reference import default_host
 from t3poll.service.setup.agents import AGENTS
 from t3poll.service.setup.files import write
-from t3poll.service.setup.handshake import check_server
-from t3poll.service.setup.server import server_command
-from t3poll.service.setup.t3_host import Host
+from t3poll.service.setup.server import check_server, server_command
+from t3poll.service.setup.t3_host import T3Host
 from t3poll.service.setup.t3_providers import (
     Choose,
     all_providers,
@@ -41,12 +40,12 @@ class Request:
 
 
 @dataclass
-class Job:
-    server: Server | None  # None removes it.
+class Setup:
+    server: McpServer | None  # None removes it.
     plan: Plan = field(default_factory=Plan)
     places: list[str] = field(default_factory=list)
-    host: Host | None = None
-    restarted: list[Provider] = field(default_factory=list)
+    host: T3Host | None = None
+    restarted: list[T3Provider] = field(default_factory=list)
 
     def draft(self, registration: Registration) -> None:
         self.places.append(registration.title)
@@ -88,58 +87,60 @@ class Job:
         )
 
 
-def prepare(request: Request, choose: Choose) -> Job:
+def prepare(request: Request, choose: Choose) -> Setup:
     """Writes nothing."""
-    job = Job(None)
+    setup = Setup(None)
     if not request.remove:
-        job.server = Server(
+        setup.server = McpServer(
             command=server_command(request.runtime_path),
             state_home=path_variable("T3POLL_HOME"),
             token_file=path_variable("T3POLL_TOKEN_FILE"),
         )
     if request.agents:
-        _draft_agents(job, request)
+        _draft_agents(setup, request)
     else:
-        _draft_t3(job, request, choose)
-    if job.server:
-        _note_token(job)
-    return job
+        _draft_t3(setup, request, choose)
+    if setup.server:
+        _note_token(setup)
+    return setup
 
 
-def _draft_agents(job: Job, request: Request) -> None:
+def _draft_agents(setup: Setup, request: Request) -> None:
     for name in dict.fromkeys(request.agents):
-        job.draft(AGENTS[name](request.codex_home if name == "codex" else None))
-        if job.server and (problem := availability(name, config.load()).problem):
-            job.plan.note(problem)
+        setup.draft(AGENTS[name](request.codex_home if name == "codex" else None))
+        if setup.server and (problem := availability(name, config.load()).problem):
+            setup.plan.note(problem)
 
 
-def _draft_t3(job: Job, request: Request, choose: Choose) -> None:
-    plan = job.plan
-    job.host = choose_host(request.base_dir, choose)
-    providers = all_providers(job.host, plan)
+def _draft_t3(setup: Setup, request: Request, choose: Choose) -> None:
+    plan = setup.plan
+    setup.host = choose_host(request.base_dir, choose)
+    providers = all_providers(setup.host, plan)
     if request.providers:
         providers = named_providers(providers, request.providers)
-    elif job.server:
+    elif setup.server:
         providers = usual_providers(providers, plan, choose)
     for provider in providers:
         if isinstance(provider, CodexProvider):
             provider.chosen_home, provider.keep_global = request.codex_home, request.keep_global
-        if job.server and not provider.is_enabled(plan):
+        if setup.server and not provider.is_enabled(plan):
             raise T3pollError(f"{provider.title} is disabled. Enable it in T3's settings.")
         before = provider.configuration(plan)
-        job.draft(provider)
+        setup.draft(provider)
         if provider.configuration(plan) != before:
-            job.restarted.append(provider)
-    if job.restarted and job.host.is_running:
+            setup.restarted.append(provider)
+    if setup.restarted and setup.host.is_running:
         plan.note("T3 restarts a provider whose settings change. Setup first checks for running turns.")
 
 
-def _note_token(job: Job) -> None:
+def _note_token(setup: Setup) -> None:
     try:
         access = Access.of_this_process(default_host())
         access.read_token()
     except T3pollError as error:
-        job.plan.note(str(error))
+        setup.plan.note(str(error))
         return
-    if job.host and access.variable and not job.host.environ.get(access.variable):
-        job.plan.note(f"T3 runs without your {access.variable}. Start it with that, or run `gh auth login`.")
+    if setup.host and access.variable and not setup.host.environ.get(access.variable):
+        setup.plan.note(
+            f"T3 runs without your {access.variable}. Start it with that, or run `gh auth login`."
+        )

@@ -16,14 +16,14 @@ from t3poll.support.files import read_text
 from t3poll.t3.discovery import candidate_homes, running_in
 from t3poll.t3.route import choose_route, connect
 from t3poll.t3.shell import read_shell
-from t3poll.t3.threads import State, Thread
+from t3poll.t3.threads import Thread, ThreadState
 from t3poll.t3.wire import describe
 
-_AT_REST = (State.IDLE, State.ERROR, State.SUBAGENT)
+_AT_REST = (ThreadState.IDLE, ThreadState.ERROR, ThreadState.SUBAGENT)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Host:
+class T3Host:
     home: Path
     is_running: bool
     protocol: int
@@ -75,6 +75,6 @@ def homes(caller: Caller) -> list[Path]:
 
 
 def _is_working(thread: Thread) -> bool:
-    if thread.state is State.SNOOZED:  # That hides whatever else it is doing.
+    if thread.state is ThreadState.SNOOZED:  # That hides whatever else it is doing.
         return bool(thread.active_run) or (thread.protocol == 1 and not thread.between_turns)
     return bool(thread.active_run) or thread.state not in _AT_REST

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from t3poll.agents.claude.under_t3 import ClaudeProvider
 from t3poll.agents.codex.under_t3 import CodexProvider
-from t3poll.agents.t3_provider import Provider
-from t3poll.edits.documents import Document, Plan
-from t3poll.service.setup.t3_host import Host, homes
+from t3poll.agents.t3_provider import T3Provider
+from t3poll.edits.documents import Plan, SettingsFile
+from t3poll.service.setup.t3_host import T3Host, homes
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
@@ -16,10 +16,10 @@ from t3poll.t3.discovery import candidate_homes
 # Takes the option that would settle it, and the candidates.
 Choose = Callable[[str, Sequence[str]], str]
 
-_KINDS: dict[str, type[Provider]] = {kind.driver: kind for kind in (CodexProvider, ClaudeProvider)}
+_KINDS: dict[str, type[T3Provider]] = {kind.driver: kind for kind in (CodexProvider, ClaudeProvider)}
 
 
-def choose_host(base_dir: Path | None, choose: Choose) -> Host:
+def choose_host(base_dir: Path | None, choose: Choose) -> T3Host:
     caller = Caller(environ={"T3POLL_BASE_DIR": str(base_dir)}) if base_dir else Caller()
     found = [str(home) for home in homes(caller)]
     if not found:
@@ -27,11 +27,11 @@ def choose_host(base_dir: Path | None, choose: Choose) -> Host:
             f"There is no T3 in {candidate_homes(caller)[0]}. Start T3 once, or pass --base-dir. "
             "Without T3, use `t3poll setup --agent claude|codex|cursor|opencode`."
         )
-    return Host.at(Path(choose("--base-dir", found) if found[1:] else found[0]))
+    return T3Host.at(Path(choose("--base-dir", found) if found[1:] else found[0]))
 
 
-def all_providers(host: Host, plan: Plan) -> list[Provider]:
-    settings = plan.open(Document, host.settings_path)
+def all_providers(host: T3Host, plan: Plan) -> list[T3Provider]:
+    settings = plan.open(SettingsFile, host.settings_path)
     instances = settings.get(("providerInstances",), dict) or {}
     drivers: dict[str, str | None] = {driver: driver for driver in _KINDS}
     drivers |= {id: settings.get(("providerInstances", id, "driver"), str) for id in instances}
@@ -42,7 +42,7 @@ def all_providers(host: Host, plan: Plan) -> list[Provider]:
     return providers
 
 
-def named_providers(providers: list[Provider], ids: Sequence[str]) -> list[Provider]:
+def named_providers(providers: list[T3Provider], ids: Sequence[str]) -> list[T3Provider]:
     known = {provider.id: provider for provider in providers}
     wanted = [ClaudeProvider.driver if id == "claude" and id not in known else id for id in ids]
     if unknown := [id for id in wanted if id not in known]:
@@ -52,7 +52,7 @@ def named_providers(providers: list[Provider], ids: Sequence[str]) -> list[Provi
     return [known[id] for id in dict.fromkeys(wanted)]
 
 
-def usual_providers(providers: list[Provider], plan: Plan, choose: Choose) -> list[Provider]:
+def usual_providers(providers: list[T3Provider], plan: Plan, choose: Choose) -> list[T3Provider]:
     """One Codex and one Claude."""
     enabled = [provider for provider in providers if provider.is_enabled(plan)]
     if not enabled:

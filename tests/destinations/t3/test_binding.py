@@ -164,7 +164,7 @@ def test_variable_shows_that_t3_is_calling(monkeypatch, mark):
 def test_ancestor_shows_that_t3_is_calling_unless_home_was_changed(tmp_path):
     server = shutil.copy("/bin/sh", tmp_path / "t3")
     ask = (
-        "from t3poll.destinations.t3.identity import is_calling; from t3poll.support.caller import Caller;"
+        "from t3poll.destinations.t3.binding import is_calling; from t3poll.support.caller import Caller;"
         "print(is_calling(Caller()), is_calling(Caller(environ={'HOME': '/elsewhere'})))"
     )
     command = [server, "-c", '"$0" -c "$1"; exit', sys.executable, ask]
