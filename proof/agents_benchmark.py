@@ -18,6 +18,7 @@ from pathlib import Path
 from proof.sandbox import check
 from t3poll.agents.events import Done, Event, Text
 from t3poll.agents.launch import Launch
+from t3poll.agents.registry import adapter_for
 from t3poll.agents.runner import Turn
 
 SIZE = 100_000_000
@@ -48,7 +49,7 @@ def events_of(source: str) -> Iterator[Event]:
         program = Path(folder, "claude")
         program.write_text(f"#!{sys.executable}\n{PRELUDE}{source}\nprint(line(type='result'))\n")
         program.chmod(0o700)
-        launch = Launch(provider="claude", program=str(program), arguments=(), environment={})
+        launch = Launch(adapter=adapter_for("claude"), program=str(program), arguments=(), environment={})
         yield from Turn(launch, "", folder=Path(folder), mode=None).events()
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from proof.sandbox import Sandbox, npm_package, until
 from proof.scripted_model import Asked, Mcp, Part, Say, ScriptedModel
-from t3poll.agents.opencode.sessions import PLUGIN
+from t3poll.agents.opencode.installation import PLUGIN
 from t3poll.simulator.github import GitHubSimulator, Pull
 
 CLIS = {

@@ -1,12 +1,12 @@
 import json
-import subprocess
-import sys
 
 import pytest
 from click.testing import CliRunner
 
 from t3poll import config
+from t3poll.agents.settings import AgentSettings
 from t3poll.cli.config import command
+from t3poll.service.settings import change_settings
 from t3poll.support.errors import T3pollError
 
 SAMPLE = """\
@@ -37,8 +37,8 @@ def run(*arguments, stdin=None):
 
 
 def test_defaults_are_safe_and_need_no_file():
-    settings = config.load()
-    assert (settings.default_provider, settings.auto_accept_edits, settings.github_hosts) == (None, False, ())
+    settings = AgentSettings.load()
+    assert (settings.default_provider, settings.auto_accept_edits, settings.github.hosts) == ("", False, [])
     assert not config.path().parent.exists()
 
 
@@ -48,9 +48,9 @@ def test_file_reads_and_rewrites_the_same_however_it_was_saved(text):
     run("set", "providers.claude.environment.DEBUG", "1")
     run("set", "auto_accept_edits", "on")
     run("set", "default_provider", "Claude")
-    settings, written = config.load(), config.path().read_bytes().decode()
+    settings, written = AgentSettings.load(), config.path().read_bytes().decode()
     assert (settings.default_provider, settings.auto_accept_edits) == ("claude", True)
-    assert settings.github_hosts == ("ghe.example.com",)
+    assert settings.github.hosts == ["ghe.example.com"]
     assert settings.provider("claude").binary == "~/Mes outils/claudé"
     assert settings.provider("claude").environment == {
         "HTTPS_PROXY": "http://proxy.example.com",
@@ -71,12 +71,12 @@ def test_file_reads_and_rewrites_the_same_however_it_was_saved(text):
 )
 def test_any_toml_layout_can_be_changed(text):
     save(text)
-    config.update(
+    change_settings(
         {"providers.claude.environment": {"A": "1"}, "providers.codex.home": "~/x", "auto_accept_edits": True}
     )
-    settings = config.load()
+    settings = AgentSettings.load()
     assert not settings.provider("claude").enabled and settings.auto_accept_edits
-    assert (settings.provider("claude").environment, settings.provider("codex").own) == (
+    assert (settings.provider("claude").environment, settings.provider("codex").particular) == (
         {"A": "1"},
         {"home": "~/x"},
     )
@@ -105,7 +105,7 @@ def test_any_toml_layout_can_be_changed(text):
 def test_mistake_names_the_file_and_the_cause(text, cause):
     save(text)
     with pytest.raises(T3pollError, match=cause) as failure:
-        config.load()
+        AgentSettings.load()
     assert str(config.path()) in str(failure.value) and "sk-secret" not in str(failure.value)
 
 
@@ -133,7 +133,7 @@ def test_hosts_are_taken_as_pasted():
         " ghe.example.com ",
         "git.example.com:8443",
     )
-    assert config.load().github_hosts == ("ghe.example.com", "git.example.com:8443")
+    assert AgentSettings.load().github.hosts == ["ghe.example.com", "git.example.com:8443"]
 
 
 def test_secret_comes_from_stdin_and_shows_only_when_named():
@@ -150,25 +150,33 @@ def test_linked_file_is_changed_at_its_target(tmp_path, home):
     home.mkdir()
     (tmp_path / "dotfile").write_text(SAMPLE)
     config.path().symlink_to(tmp_path / "dotfile")
-    config.update({"auto_accept_edits": True})
+    change_settings({"auto_accept_edits": True})
     assert config.path().is_symlink() and "auto_accept_edits = true" in (tmp_path / "dotfile").read_text()
 
 
 def test_json_overlays_the_file_and_round_trips():
     save(SAMPLE)
-    settings = config.load().overlaid({"providers": {"claude": {"environment": {"PORT": 80}}}}, "the editor")
+    settings = AgentSettings.load().overlaid(
+        {"providers": {"claude": {"environment": {"PORT": 80}}}}, "the editor"
+    )
     assert list(settings.provider("claude").environment.items())[1:] == [("PORT", "80")]
-    assert config.DEFAULTS.overlaid(json.loads(json.dumps(settings.as_tree())), "JSON") == settings
+    assert AgentSettings.parsed(json.loads(settings.model_dump_json()), "JSON").by_key() == settings.by_key()
     with pytest.raises(T3pollError, match=r"^the editor: auto_accept_edits must be"):
         settings.overlaid({"auto_accept_edits": 1}, "the editor")
 
 
-def test_reading_settings_and_turns_loads_no_library():
-    code = (
-        "import sys; from t3poll import config; from t3poll.destinations.agent import turns\n"
-        "config.load(); turns.outcome('x'); print(*sys.modules)"
-    )
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stdout.split()
-    assert not {"tomlkit", "pydantic", "httpx", "psutil", "rich"} & set(loaded)
+def test_key_that_is_quoted_whole_is_read_and_never_silently_outlives_a_change():
+    save('"providers.claude.enabled" = false\n')
+    assert not AgentSettings.load().provider("claude").enabled
+    with pytest.raises(T3pollError, match="cannot rewrite"):
+        change_settings({"providers.claude.enabled": None})
+
+
+def test_number_in_place_of_a_switch_can_be_mended():
+    save("auto_accept_edits = 1\n")
+    assert run("set", "auto_accept_edits", "true") == {"auto_accept_edits": True}
+
+
+def test_hosts_are_read_whatever_a_providers_table_holds():
+    save('github.hosts = ["ghe.example.com"]\nproviders.claude.enabled = "no"\n')
+    assert config.Settings.load().github.hosts == ["ghe.example.com"]

@@ -1,15 +1,13 @@
-"""What a provider's file must know: its flags and its stream."""
+"""What a provider's protocol must know: its flags and its stream."""
 
 import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from t3poll.agents.events import Done, Error, Event, Reasoning, Text, ToolEnd, ToolStart, ToolStatus
-from t3poll.config import PROVIDERS
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line, shorten
 
@@ -22,16 +20,25 @@ class UnknownLine(Exception):
     """The runner keeps such a line for debugging, and goes on."""
 
 
+class OwnSetting(NamedTuple):
+    """A setting that only one provider has."""
+
+    kind: Literal["folder", "url"]
+    about: str
+    variable: str | None = None  # Carries it to the CLI.
+
+
 class Adapter(ABC):
     """One instance serves one turn. A mode is the provider's own word for a set of permissions."""
 
+    provider: ClassVar[str]  # Its folder's name.
     title: ClassVar[str]
     program: ClassVar[str]
     sign_in: ClassVar[str]  # The command.
     session_pattern: ClassVar[str] = r"\w[\w-]{0,199}"
     # Variables by which the CLI tells its children about one session. Another turn must not inherit them.
     session_variables: ClassVar[str]
-    setting_variables: ClassVar[Mapping[str, str]] = {}  # The variable that carries each of its settings.
+    own_settings: ClassVar[Mapping[str, OwnSetting]] = {}
     permission_arguments: ClassVar[str]  # Matches an argument, or one and the next, that sets permissions.
     mode_arguments: ClassVar[str | None] = None  # Starts one of those that replace a chat's mode.
     modes: ClassVar[Sequence[str]]  # From the narrowest to the widest.
@@ -45,10 +52,17 @@ class Adapter(ABC):
         self._last: Event | None = None
 
     @classmethod
+    def variables_for(cls, settings: Mapping[str, str]) -> dict[str, str]:
+        """What carries those of `own_settings` that are set."""
+        return {
+            variable: str(Path(value).expanduser()) if value[0] == "~" else value
+            for name, value in settings.items()
+            if (variable := cls.own_settings[name].variable)
+        }
+
+    @classmethod
     def prepare_environment(cls, settings: Mapping[str, str], environment: dict[str, str]) -> None:
-        for name, variable in cls.setting_variables.items():
-            if value := settings.get(name):
-                environment[variable] = str(Path(value).expanduser()) if value[0] == "~" else value
+        environment |= cls.variables_for(settings)
 
     @classmethod
     def check_session(cls, session: str) -> None:
@@ -105,13 +119,6 @@ class Adapter(ABC):
     def passage(self, kind: type[Text] | type[Reasoning], text: str) -> Event:
         """The start of a new message, which must not run into the one before."""
         return kind(f"\n\n{text}" if isinstance(self._last, kind) else text)
-
-
-def adapter_for(provider: str) -> type[Adapter]:
-    if provider not in PROVIDERS:
-        raise T3pollError(f"{one_line(provider, 40)!r} is not a provider. Use one of {', '.join(PROVIDERS)}.")
-    adapter: type[Adapter] = import_module(f"t3poll.agents.{provider}.protocol").ADAPTER
-    return adapter
 
 
 def tool_start(call: str, name: str, arguments: object) -> ToolStart:

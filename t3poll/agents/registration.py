@@ -1,12 +1,16 @@
 """What every place that can hold the MCP server has in common."""
 
-from collections.abc import Mapping
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from t3poll.agents.adapter import Adapter
+from t3poll.agents.settings import ProviderSettings
 from t3poll.edits.documents import Keys, Plan, SettingsFile
-from t3poll.support.environment import state_home
+from t3poll.support.environment import path_variable, state_home
 from t3poll.support.errors import T3pollError
 
 NAME = "t3poll"
@@ -15,6 +19,7 @@ NAME = "t3poll"
 @dataclass(frozen=True, kw_only=True)
 class McpServer:
     command: list[str]
+    variables_read: Sequence[str]  # For an agent that passes on only the variables that are named.
     # None keeps what an entry has.
     state_home: Path | None = None
     token_file: Path | None = None
@@ -91,3 +96,29 @@ class Registration(Protocol):
     def add(self, plan: Plan, server: McpServer) -> None: ...
 
     def remove(self, plan: Plan) -> None: ...
+
+
+class AgentRegistration(ABC):
+    """With an agent CLI itself, for all of its sessions."""
+
+    def __init__(self, adapter: type[Adapter], settings: ProviderSettings, home: Path | None = None) -> None:
+        self.title = adapter.title
+        self.options = f"--agent {adapter.provider}"
+        self._chosen_home = home
+        # As for a wake, t3poll's own settings say which of several accounts is meant.
+        self._environ = {**os.environ, **settings.environment, **adapter.variables_for(settings.particular)}
+
+    def entry(self, plan: Plan) -> ServerEntry | None:
+        return entry if (entry := self._entry(plan)).fields else None
+
+    def remove(self, plan: Plan) -> None:
+        self._entry(plan).remove()
+
+    @abstractmethod
+    def add(self, plan: Plan, server: McpServer) -> None: ...
+
+    @abstractmethod
+    def _entry(self, plan: Plan) -> ServerEntry: ...
+
+    def _home(self, variable: str, usual: str) -> Path:
+        return self._chosen_home or path_variable(variable, self._environ) or Path.home() / usual

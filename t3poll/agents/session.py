@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
 from t3poll.agents import traces
 from t3poll.agents.launch import Launch
+from t3poll.agents.registry import session_type
 from t3poll.destinations.agent import turns
 from t3poll.destinations.agent.turns import TurnRecord
 from t3poll.support import clock
@@ -130,12 +129,6 @@ class Session:
         return opened.wait or (
             f"{self.launch.adapter.title} has not taken the wake yet." if age < 60 else None
         )
-
-
-def session_type(provider: str) -> type[Session]:
-    module = f"t3poll.agents.{provider}.sessions"
-    found: type[Session] = import_module(module).SESSION if find_spec(module) else Session
-    return found
 
 
 def session_at(route: Mapping[str, Any], launch: Launch) -> Session:

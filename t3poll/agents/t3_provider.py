@@ -5,27 +5,45 @@ import os
 import shutil
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 from t3poll.agents import t3_arguments
 from t3poll.agents.registration import NAME, McpServer, ServerEntry
 from t3poll.edits.documents import Keys, Plan, SettingsFile
-from t3poll.service.setup.t3_host import T3Host
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 
 _HOME = "USERPROFILE" if sys.platform == "win32" else "HOME"
 
 
+@dataclass(frozen=True, kw_only=True)
+class T3Host:
+    """The T3 that is being set up, running or not."""
+
+    home: Path
+    is_running: bool
+    protocol: int
+    environ: Mapping[str, str] = field(repr=False)  # Our own stands in for that of a T3 that is off.
+
+    @property
+    def settings_path(self) -> Path:
+        return self.home / "userdata" / "settings.json"
+
+
 class T3Provider(ABC):
-    driver: ClassVar[str]
-    program: ClassVar[str]
+    provider: ClassVar[str]  # Our name for it, which is also its program's.
+    driver: ClassVar[str]  # T3's name for it.
+    place: ClassVar[int]  # In T3's own list.
 
     def __init__(self, host: T3Host, id: str) -> None:
         self.host = host
         self.id = id
+        self.chosen_home: Path | None = None  # The CLI's own home, if the user has named it.
+        self.keep_global = False  # Whether an entry that all of the CLI's sessions load stays on.
+        self.has_siblings = False  # Whether several of its kind are enabled.
         self.title = f"T3's provider {one_line(id, 64)}"
         self.options = f"--provider {one_line(id, 64)}"
         # The TypeScript installer's name, so that its entry is taken over where it stands.
@@ -49,7 +67,7 @@ class T3Provider(ABC):
     def is_installed(self, plan: Plan) -> bool:
         # The desktop app takes its PATH from a login shell after it has started.
         folders = os.pathsep.join(environ.get("PATH", "") for environ in (self.host.environ, os.environ))
-        program = Path(self._setting(plan, "binaryPath") or self.program).expanduser()
+        program = Path(self._setting(plan, "binaryPath") or self.provider).expanduser()
         return bool(shutil.which(str(program), path=folders))
 
     def configuration(self, plan: Plan) -> str:

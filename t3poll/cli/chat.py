@@ -8,8 +8,9 @@ from pathlib import Path
 
 import click
 
-from t3poll import config
-from t3poll.agents import events, launch
+from t3poll.agents import availability, events
+from t3poll.agents.registry import PROVIDERS
+from t3poll.agents.settings import AgentSettings
 from t3poll.cli.output import wants_json
 from t3poll.service.chat import Conversation
 from t3poll.support.errors import T3pollError
@@ -19,9 +20,7 @@ PROMPT_LIMIT = 4_000_000
 
 @click.command("chat")
 @click.argument("words", metavar="[PROMPT | -]", nargs=-1)
-@click.option(
-    "--provider", type=click.Choice(list(config.PROVIDERS), case_sensitive=False), help="The agent CLI."
-)
+@click.option("--provider", type=click.Choice(list(PROVIDERS), case_sensitive=False), help="The agent CLI.")
 @click.option("--resume", metavar="ID", help="Go on with this session. PROVIDER:ID works too.")
 @click.option(
     "--json", "as_json", is_flag=True, help="Run one turn and print an event a line, as into a pipe."
@@ -33,13 +32,13 @@ def command(
     words: tuple[str, ...], provider: str | None, resume: str | None, as_json: bool, debug: bool
 ) -> None:
     """Chat with a coding agent in this folder. `-` reads the prompt from stdin."""
-    settings = config.load()
+    settings = AgentSettings.load()
     if resume is not None:
         named, _, resume = resume.strip().rpartition(":")
         if named and provider not in (None, named.lower()):
             raise click.UsageError("--provider and --resume name different providers.")
         provider = named.lower() or provider
-    prepared = launch.prepare(provider or launch.default_provider(settings), settings)
+    prepared = availability.prepare(provider or availability.default_provider(settings), settings)
     conversation = Conversation(prepared, Path.cwd(), resume)
 
     is_piped = words == ("-",) or not (words or sys.stdin.isatty())

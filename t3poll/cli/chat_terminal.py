@@ -7,10 +7,10 @@ from contextlib import closing, suppress
 from rich.console import Console
 from rich.text import Text
 
-from t3poll.agents import launch
+from t3poll.agents import availability
 from t3poll.agents.events import Done
+from t3poll.agents.settings import AgentSettings
 from t3poll.cli.chat_view import TurnDisplay
-from t3poll.config import Config
 from t3poll.service.chat import Conversation
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import printable
@@ -19,7 +19,7 @@ _HELP = "/new [PROVIDER] starts another session. Ctrl-C stops a turn. /exit or C
 
 
 class TerminalChat:
-    def __init__(self, conversation: Conversation, settings: Config, *, debug: bool) -> None:
+    def __init__(self, conversation: Conversation, settings: AgentSettings, *, debug: bool) -> None:
         self._conversation = conversation
         self._settings = settings
         self._debug = debug
@@ -75,7 +75,7 @@ class TerminalChat:
 
     def _start_again(self, provider: str) -> None:
         try:
-            prepared = launch.prepare(provider, self._settings)
+            prepared = availability.prepare(provider, self._settings)
         except T3pollError as error:
             self._say(str(error), "red")
             return
@@ -95,7 +95,7 @@ class TerminalChat:
             Text(found.provider, "green")
             if found.program
             else Text(f"{found.provider} ({found.state})", "dim")
-            for found in launch.survey(self._settings)
+            for found in availability.survey(self._settings)
         ]
         self._console.print(Text(" · ").join(providers))
         self._say(_HELP)

@@ -4,23 +4,24 @@ import json
 import sys
 import tomllib
 from contextlib import suppress
-from typing import Any
 
 import click
 
 from t3poll import config
+from t3poll.agents.settings import AgentSettings, ProviderSettings
 from t3poll.cli.output import json_option, say, show, table
+from t3poll.config import HIDDEN, Value
+from t3poll.service.settings import change_settings
 from t3poll.support.errors import T3pollError
 
 _SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
-_HIDDEN = "[hidden]"
 
 
 def _reference() -> str:
     names: dict[str, str] = {}
-    for key, setting in config.SETTINGS.items():
-        is_shared = sum(other is setting for other in config.SETTINGS.values()) > 1
-        names[f"providers.NAME.{key.rpartition('.')[2]}" if is_shared else key] = setting.about
+    for key, setting in AgentSettings.catalogue().items():
+        name = key.rpartition(".")[2]
+        names[f"providers.NAME.{name}" if name in ProviderSettings.model_fields else key] = setting.about
     return "\b\nSettings:\n" + "\n".join(f"  {name:<32}{about}" for name, about in names.items())
 
 
@@ -32,13 +33,13 @@ def command(context: click.Context, as_json: bool) -> None:
     context.obj = as_json
     if context.invoked_subcommand:
         return
-    settings = config.Config({key: _masked(value) for key, value in config.load().values.items()})
+    values = {key: _masked(value) for key, value in AgentSettings.load().by_key().items()}
 
     def for_people(_: object) -> None:
         say(str(config.path()), dim=True)
-        table(["Setting", "Value"], [(key, _written(value)) for key, value in settings.values.items()])
+        table(["Setting", "Value"], [(key, _written(value)) for key, value in values.items()])
 
-    show(settings.as_tree(), as_json, for_people)
+    show(AgentSettings.parsed(values, "").model_dump(), as_json, for_people)
 
 
 @command.command("path")
@@ -54,10 +55,9 @@ def path(as_json: bool) -> None:
 def get(key: str, as_json: bool) -> None:
     """Print one setting."""
     key, variable = _split(key)
-    value = config.load().values[key]
-    if variable and variable not in value:
+    if variable and variable not in _variables(key):
         raise T3pollError(f"{key} has no {variable}.")
-    value = value[variable] if variable else _masked(value)
+    value = _variables(key)[variable] if variable else _masked(AgentSettings.load().by_key()[key])
     show(value, _asked_for_json(as_json), lambda _: say(_written(value)))
 
 
@@ -75,13 +75,13 @@ def set_(key: str, words: tuple[str, ...], as_json: bool) -> None:
         hidden = sys.stdin.isatty()
         words = (click.prompt("Value", hide_input=True, err=True) if hidden else sys.stdin.read().strip(),)
     key, variable = _split(key)
-    default = config.known(key).default
+    default = AgentSettings.known(key).default
     if isinstance(default, list) and not words[0].startswith("["):
         value: object = list(words)
     elif len(words) > 1:
         raise click.UsageError(f"{key} takes one value. Quote it if it has spaces.")
     elif variable:
-        value = config.load().values[key] | {variable: words[0]}
+        value = _variables(key) | {variable: words[0]}
     else:
         value = _typed(words[0], default)
     _change(key, value, as_json)
@@ -93,21 +93,23 @@ def set_(key: str, words: tuple[str, ...], as_json: bool) -> None:
 def unset(key: str, as_json: bool) -> None:
     """Put one setting back to its default."""
     key, variable = _split(key)
-    others = (
-        {name: text for name, text in config.load().values[key].items() if name != variable}
-        if variable
-        else {}
-    )
+    others = {name: text for name, text in _variables(key).items() if name != variable} if variable else {}
     _change(key, others or None, as_json)
 
 
 def _change(key: str, value: object, as_json: bool) -> None:
-    saved = _masked(config.update({key: value}).values[key])
+    saved = _masked(change_settings({key: value}).by_key()[key])
     show(
         {key: saved},
         _asked_for_json(as_json),
         lambda _: say(f"{key} = {json.dumps(saved, ensure_ascii=False)}"),
     )
+
+
+def _variables(key: str) -> dict[str, str]:
+    variables = AgentSettings.load().by_key()[key]
+    assert isinstance(variables, dict)
+    return variables
 
 
 def _asked_for_json(as_json: bool) -> bool:
@@ -118,7 +120,7 @@ def _split(typed: str) -> tuple[str, str | None]:
     """A setting, and the variable that is named within it."""
     key, dot, variable = typed.strip().partition(".environment.")
     key = f"{key}.environment" if dot else key
-    config.known(key)
+    AgentSettings.known(key)
     return key, variable or None
 
 
@@ -134,11 +136,11 @@ def _typed(word: str, default: object) -> object:
     return word
 
 
-def _masked(value: Any) -> Any:
-    return dict.fromkeys(value, _HIDDEN) if isinstance(value, dict) else value
+def _masked(value: Value) -> Value:
+    return dict.fromkeys(value, HIDDEN) if isinstance(value, dict) else value
 
 
-def _written(value: Any) -> str:
+def _written(value: Value) -> str:
     if isinstance(value, dict):
         return " ".join(f"{name}={text}" for name, text in value.items())
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -4,17 +4,17 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
+from t3poll.agents.registry import PROVIDERS
 from t3poll.cli.output import json_option, say, show, wants_json
-from t3poll.config import PROVIDERS
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 
 if TYPE_CHECKING:
-    from t3poll.service.setup.run import Setup
+    from t3poll.service.setup.run import SetupResult
 
 
 def _absolute(_context: click.Context, _option: click.Parameter, value: str | None) -> Path | None:
@@ -45,7 +45,21 @@ _path_option = partial(click.option, metavar="PATH", callback=_absolute)
 @click.option("-y", "--yes", is_flag=True, help="Carry out the plan without asking.")
 @click.option("--interrupt", is_flag=True, help="Go ahead even if that ends a running turn in T3.")
 @json_option
-def command(dry_run: bool, yes: bool, interrupt: bool, as_json: bool, **wishes: Any) -> None:
+def command(
+    *,
+    agents: Sequence[str],
+    base_dir: Path | None,
+    providers: Sequence[str],
+    codex_home: Path | None,
+    state_home: Path | None,
+    runtime_path: Path | None,
+    keep_global: bool,
+    remove: bool,
+    dry_run: bool,
+    yes: bool,
+    interrupt: bool,
+    as_json: bool,
+) -> None:
     """Give T3's Codex and Claude sessions, or an agent CLI, the t3poll tools."""
     from t3poll.service.setup.run import Request, prepare
 
@@ -55,21 +69,30 @@ def command(dry_run: bool, yes: bool, interrupt: bool, as_json: bool, **wishes: 
         raise T3pollError(
             "There is no terminal to ask in. Pass --dry-run for the plan, or --yes to apply it."
         )
-    if wishes["agents"] and (wishes["base_dir"] or wishes["providers"]):
+    if agents and (base_dir or providers):
         raise click.UsageError("--base-dir and --provider are for T3, and do not go with --agent.")
-    if state_home := wishes.pop("state_home"):
+    if state_home:
         os.environ["T3POLL_HOME"] = str(state_home)
 
-    setup = prepare(Request(**wishes), _ask_which if may_ask else _refuse_to_choose)
-    result = _described(setup) | {"applied": False, "backups": []}
+    request = Request(
+        agents=agents,
+        base_dir=base_dir,
+        providers=providers,
+        homes={"codex": codex_home} if codex_home else {},
+        runtime_path=runtime_path,
+        keep_global=keep_global,
+        remove=remove,
+    )
+    setup = prepare(request, _ask_which if may_ask else _refuse_to_choose)
+    result = setup.describe()
     if for_people:
         _show_plan(result)
 
     def may_interrupt(risk: str) -> bool:
         return interrupt or (may_ask and click.confirm(f"{risk} Go ahead all the same?"))
 
-    if not dry_run and (yes or not setup.plan.edits or click.confirm("Apply?")):
-        result |= {"applied": True, "backups": [str(path) for path in setup.carry_out(may_interrupt)]}
+    if not dry_run and (yes or not result["files"] or click.confirm("Apply?")):
+        result = setup.carry_out(may_interrupt)
     show(result, as_json, _show_outcome)
 
 
@@ -84,17 +107,7 @@ def _refuse_to_choose(option: str, candidates: Sequence[str]) -> str:
     raise T3pollError(f"There are several to choose from: {', '.join(candidates)}. Name one with {option}.")
 
 
-def _described(setup: "Setup") -> dict[str, Any]:
-    return {
-        "action": "add" if setup.server else "remove",
-        "places": setup.places,
-        "command": setup.server.command if setup.server else None,
-        "files": [{"path": str(file.path), "changes": file.changes} for file in setup.plan.edits],
-        "notes": setup.plan.notes,
-    }
-
-
-def _show_plan(result: dict[str, Any]) -> None:
+def _show_plan(result: "SetupResult") -> None:
     verb = "Add t3poll to" if result["command"] else "Remove t3poll from"
     say(f"{verb} {' and '.join(result['places'])}.", bold=True)
     if result["command"]:
@@ -108,7 +121,7 @@ def _show_plan(result: dict[str, Any]) -> None:
         say(note, colour="yellow")
 
 
-def _show_outcome(result: dict[str, Any]) -> None:
+def _show_outcome(result: "SetupResult") -> None:
     for backup in result["backups"]:
         say(f"Backup: {backup}", dim=True)
     if not result["files"]:

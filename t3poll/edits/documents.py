@@ -1,38 +1,38 @@
-"""Other programs' files, edited in memory. Nothing here writes."""
+"""Files edited in memory, and the plan that gathers them. Nothing here reads or writes a disk."""
 
-from codecs import BOM_UTF8
+from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from t3poll.edits import json_text, toml_text
 from t3poll.support.errors import T3pollError
-from t3poll.support.files import read_text
 from t3poll.support.text import one_line
-
-SIZE_LIMIT = 64_000_000  # Claude keeps history in its configuration file.
 
 Keys = tuple[str, ...]
 Value = TypeVar("Value")
 
-_BOM = "\ufeff"
+BOM = "\ufeff"
 _KINDS: dict[type, str] = {dict: "a table of settings", list: "a list", str: "text", bool: "true or false"}
 
 
-def on_disk(path: Path) -> str | None:
-    """The exact text, BOM included, or None if there is no such file."""
-    if not path.exists():
-        return None
-    text = read_text(path, limit=SIZE_LIMIT)
-    with path.open("rb") as file:
-        return _BOM + text if file.read(3) == BOM_UTF8 else text
+@dataclass(frozen=True, kw_only=True)
+class Original:
+    """A file as it was found."""
+
+    target: Path  # A link, as into a dotfiles repository, stays a link.
+    text: str | None  # With its BOM. None if there is no such file.
+    is_link: bool = False
 
 
 class EditedFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, original: Original) -> None:
         self.path = path
-        self.target = path.resolve()  # A link, as into a dotfiles repository, stays a link.
-        self.before = on_disk(path)
+        self.original = original
+        self.target = original.target
+        self.before = original.text
         self.after = self.before
         self.changes: list[str] = []  # For the plan. They never quote the file, which may hold secrets.
 
@@ -45,8 +45,8 @@ class EditedFile:
 class SettingsFile(EditedFile):
     """A TOML or JSON file."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, original: Original) -> None:
+        super().__init__(path, original)
         self._is_toml = path.suffix == ".toml"
         self._syntax = toml_text if self._is_toml else json_text
         self._newline = "\r\n" if "\r\n" in self.text else "\n"
@@ -61,7 +61,7 @@ class SettingsFile(EditedFile):
 
     @property
     def text(self) -> str:
-        text = (self.after or "").removeprefix(_BOM)
+        text = (self.after or "").removeprefix(BOM)
         return text if text.strip() else self._syntax.BLANK
 
     def get(self, keys: Keys, kind: type[Value]) -> Value | None:
@@ -73,7 +73,7 @@ class SettingsFile(EditedFile):
             )
         return value
 
-    def set(self, keys: Keys, value: Any, change: str, *, comment: str = "") -> None:
+    def set(self, keys: Keys, value: Any, change: str = "", *, comment: str = "") -> None:
         """Only what differs is rewritten. A `comment`, in TOML, lets `is_marked` know the line again."""
         before = self.after
         self._merge(keys, value, comment)
@@ -87,7 +87,7 @@ class SettingsFile(EditedFile):
         self.set(keys, None, change)
         while (keys := keys[:-1]) and not self._is_toml and json_text.source(self.text, keys) == "{}":
             self._put(keys, None, "")
-        if self.after == self._syntax.BLANK and not self.path.is_symlink():
+        if self.after == self._syntax.BLANK and not self.original.is_link:
             self.after = None
 
     def is_marked(self, keys: Keys, comment: str) -> bool:
@@ -107,7 +107,7 @@ class SettingsFile(EditedFile):
         if isinstance(present, dict) and isinstance(value, dict):
             for key in present | value:
                 self._merge((*keys, key), value.get(key), comment)
-        elif present != value:
+        elif present != value or type(present) is not type(value):  # To Python, 1 is True.
             while self.get(keys[:-1], dict) is None:
                 keys, value = keys[:-1], {keys[-1]: value}
             self._put(keys, value, comment)
@@ -134,7 +134,7 @@ class SettingsFile(EditedFile):
         self._store(text)
 
     def _store(self, text: str) -> None:
-        self.after = _BOM + text if (self.before or "").startswith(_BOM) else text
+        self.after = BOM + text if (self.before or "").startswith(BOM) else text
 
 
 def _settings(value: Any, keys: Keys = ()) -> dict[Keys, str]:
@@ -149,7 +149,8 @@ Opened = TypeVar("Opened", bound=EditedFile)
 class Plan:
     """The files that a run has looked at, as they are and as they should be."""
 
-    def __init__(self) -> None:
+    def __init__(self, read: Callable[[Path], Original]) -> None:
+        self._read = cache(read)
         self.files: dict[Path, EditedFile] = {}
         self.notes: list[str] = []
 
@@ -158,9 +159,10 @@ class Plan:
         return [file for file in self.files.values() if file.after != file.before]
 
     def open(self, kind: type[Opened], path: Path) -> Opened:
-        file = self.files.get(path.resolve())
+        original = self._read(path)
+        file = self.files.get(original.target)
         if not isinstance(file, kind):
-            file = self.files[path.resolve()] = kind(path)
+            file = self.files[original.target] = kind(path, original)
         return file
 
     def note(self, text: str) -> None:

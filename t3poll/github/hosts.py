@@ -3,7 +3,6 @@
 import sys
 from pathlib import Path
 
-from t3poll import config
 from t3poll.github.reference import GITHUB, default_host, host_name
 from t3poll.support.environment import path_variable, variable
 from t3poll.support.errors import T3pollError
@@ -41,7 +40,14 @@ def gh_logins(path: Path) -> dict[str, str]:
 
 
 def named_hosts() -> set[str]:
-    return {GITHUB, default_host(), *gh_logins(gh_hosts_file()), *map(host_name, config.load().github_hosts)}
+    from t3poll.config import Settings  # It loads pydantic.
+
+    return {
+        GITHUB,
+        default_host(),
+        *gh_logins(gh_hosts_file()),
+        *map(host_name, Settings.load().github.hosts),
+    }
 
 
 def is_cloud(host: str) -> bool:

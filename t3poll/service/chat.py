@@ -6,8 +6,9 @@ from pathlib import Path
 
 from t3poll.agents import events
 from t3poll.agents.launch import Launch
+from t3poll.agents.registry import session_type
 from t3poll.agents.runner import Turn
-from t3poll.agents.session import Session, session_type
+from t3poll.agents.session import Session
 from t3poll.destinations.agent import turns
 from t3poll.destinations.agent.delivery import is_active
 from t3poll.support.errors import T3pollError

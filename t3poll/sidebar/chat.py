@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from t3poll.agents import events
-from t3poll.agents.launch import Availability, Launch, default_provider, prepare, survey
-from t3poll.agents.session import session_type
-from t3poll.config import Config
+from t3poll.agents.availability import Availability, default_provider, prepare, survey
+from t3poll.agents.launch import Launch
+from t3poll.agents.registry import session_type
+from t3poll.agents.settings import AgentSettings
 from t3poll.destinations.agent import turns
 from t3poll.destinations.agent.delivery import is_active
 from t3poll.service import stopping
@@ -30,7 +31,7 @@ _NOT_YET_WIDER = "Wakes get wider permissions only once the agent has answered a
 
 
 class Chat:
-    def __init__(self, folder: Path, journal: Path, settings: Callable[[], Config], log: Log) -> None:
+    def __init__(self, folder: Path, journal: Path, settings: Callable[[], AgentSettings], log: Log) -> None:
         self.transcript = Transcript(journal)
         self._folder = folder
         self._settings = settings
@@ -208,7 +209,7 @@ class Chat:
             if then and entries[-1]["type"] == "done":
                 then()
 
-    def _note_mode(self, launch: Launch, settings: Config) -> None:
+    def _note_mode(self, launch: Launch, settings: AgentSettings) -> None:
         if session := self.transcript.session:
             mode = session_type(launch.provider)(session, launch).mode()
             self.transcript.add(

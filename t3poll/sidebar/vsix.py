@@ -8,7 +8,8 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 from t3poll import __version__
-from t3poll.config import PROVIDERS, SETTINGS
+from t3poll.agents.registry import PROVIDERS
+from t3poll.agents.settings import AgentSettings
 
 SOURCES = Path(__file__).with_name("extension")
 
@@ -86,7 +87,7 @@ def _provider_schema(provider: str) -> dict[str, Any]:
     return _closed(
         {
             key.removeprefix(prefix): _SCHEMAS[type(setting.default)] | {"description": setting.about}
-            for key, setting in SETTINGS.items()
+            for key, setting in AgentSettings.catalogue().items()
             if key.startswith(prefix)
         }
     )

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from t3poll.agents.launch import Launch, prepare
-from t3poll.config import Config
+from t3poll.agents.availability import prepare
+from t3poll.agents.launch import Launch
+from t3poll.agents.settings import AgentSettings
 from t3poll.destinations.agent import binding
 from t3poll.destinations.protocol import Address
 from t3poll.service.following import Following
@@ -17,7 +18,7 @@ from t3poll.support.caller import Caller
 _NO_LAUNCH = "withdrawn"
 
 
-def permissions(launch: Launch, settings: Config) -> list[str | None]:
+def permissions(launch: Launch, settings: AgentSettings) -> list[str | None]:
     """All in the settings that decides a chat's mode."""
     others = launch.adapter.without_permissions(launch.arguments)
     return [
@@ -42,19 +43,19 @@ class Watches(Following):
         self._provider = provider
         self._caller = Caller(folder=folder)
 
-    def register(self, pull: str | None, settings: Config, last_mode: JournalEntry) -> dict[str, Any]:
+    def register(self, pull: str | None, settings: AgentSettings, last_mode: JournalEntry) -> dict[str, Any]:
         from t3poll.service.watching import register
 
         return register(pull, Choices(), self._caller, lambda _: self._address(settings, last_mode))
 
-    def follow_settings(self, settings: Config, last_mode: JournalEntry) -> None:
+    def follow_settings(self, settings: AgentSettings, last_mode: JournalEntry) -> None:
         self.reroute(**self._address(settings, last_mode).route)
 
     def hold_wakes(self) -> None:
         """With no CLI to start, news waits in the ledger until `follow_settings` names one again."""
         self.reroute(launch=_NO_LAUNCH)
 
-    def _address(self, settings: Config, last_mode: JournalEntry) -> Address:
+    def _address(self, settings: AgentSettings, last_mode: JournalEntry) -> Address:
         launch = prepare(self._provider, settings)
         # Where the user's own arguments set the mode, only a turn that ran with them shows which it is.
         proven = last_mode["mode"] if last_mode.get("permissions") == permissions(launch, settings) else None

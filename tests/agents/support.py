@@ -2,10 +2,10 @@ import os
 import sys
 from pathlib import Path
 
-from t3poll import config
-from t3poll.agents.adapter import adapter_for
-from t3poll.agents.launch import prepare
+from t3poll.agents.availability import prepare
+from t3poll.agents.registry import adapter_for
 from t3poll.agents.runner import Turn
+from t3poll.agents.settings import AgentSettings
 
 RECORDINGS = Path(__file__).parent / "recordings"
 THREAD = "01a2d4ef-53ea-7520-bba4-a5aabbb95e1c"
@@ -33,7 +33,9 @@ def fake(source, provider="claude"):
 
 
 def turn(provider="claude", prompt="hi", *, mode=None, **options):
-    return Turn(prepare(provider, config.load()), prompt, **{"folder": Path.cwd(), "mode": mode} | options)
+    return Turn(
+        prepare(provider, AgentSettings.load()), prompt, **{"folder": Path.cwd(), "mode": mode} | options
+    )
 
 
 def outline(events):

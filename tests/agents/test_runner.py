@@ -6,10 +6,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from t3poll import config
 from t3poll.agents import child, runner
-from t3poll.agents.adapter import adapter_for
-from t3poll.agents.launch import default_provider, prepare, survey
+from t3poll.agents.availability import default_provider, prepare, survey
+from t3poll.agents.registry import PROVIDERS, adapter_for
+from t3poll.agents.settings import AgentSettings
+from t3poll.service.settings import change_settings
 from t3poll.support.errors import T3pollError
 from tests.agents.support import THREAD, fake, outline, turn
 from tests.waiting import until
@@ -122,7 +123,7 @@ sys.exit("\\x1b[31mError: bad key sk-very-secret\\n    at main.js:1")""")
     assert run.stderr[0] == "Error: bad key [hidden]"
 
 
-@pytest.mark.parametrize("provider", config.PROVIDERS)
+@pytest.mark.parametrize("provider", PROVIDERS)
 def test_odd_lines_are_kept_for_debugging_and_end_nothing(provider):
     odd = [
         b"Update available",
@@ -181,7 +182,7 @@ def test_settings_reach_the_cli_and_another_sessions_variables_do_not(monkeypatc
         "T3POLL_THREAD_ID",
     ):
         monkeypatch.setenv(name, "leaked")
-    config.update(
+    change_settings(
         {
             "providers.claude.arguments": ["--model", "a b"],
             "providers.claude.environment": {"EXTRA": "1"},
@@ -210,7 +211,7 @@ def test_shadow_home_shares_threads_but_not_the_sign_in():
     shared.mkdir()
     for name in ("auth.json", "config.toml"):
         (shared / name).write_text(name)
-    config.update({"providers.codex.shadow_home": "~/second"})
+    change_settings({"providers.codex.shadow_home": "~/second"})
     for _ in range(2):
         assert started_with("codex")["env"]["CODEX_HOME"] == str(shadow)
     assert (shadow / "sessions").resolve() == shared / "sessions"
@@ -221,7 +222,7 @@ def test_shadow_home_shares_threads_but_not_the_sign_in():
 def test_survey_tells_ready_from_missing_and_disabled(tmp_path):
     fake("", "codex")
     fake("", "opencode").rename(tmp_path / "my opencode")
-    settings = config.update(
+    settings = change_settings(
         {"providers.codex.enabled": False, "providers.opencode.binary": str(tmp_path / "my opencode")}
     )
     assert [found.state for found in survey(settings)] == ["missing", "disabled", "missing", "ready"]
@@ -234,7 +235,7 @@ def test_cli_in_the_open_folder_is_never_run(monkeypatch):
     fake("").rename("claude")
     monkeypatch.setenv("PATH", os.pathsep.join([".", ""]))
     with pytest.raises(T3pollError, match="Claude Code was not found"):
-        prepare("claude", config.load())
+        prepare("claude", AgentSettings.load())
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,14 @@ import pytest
 from click.testing import CliRunner
 from rich.console import Console
 
-from t3poll import config
 from t3poll.agents import events
-from t3poll.agents.launch import prepare
+from t3poll.agents.availability import prepare
+from t3poll.agents.settings import AgentSettings
 from t3poll.cli.chat import command
 from t3poll.cli.chat_terminal import TerminalChat
 from t3poll.cli.chat_view import TurnDisplay
 from t3poll.service.chat import Conversation
+from t3poll.service.settings import change_settings
 from t3poll.support.errors import T3pollError
 from tests.agents.support import fake
 
@@ -87,7 +88,7 @@ def test_auto_accept_is_off_by_default_and_opens_only_edits(provider, off, on):
     fake(REPORT_PERMISSIONS, provider)
     chat("hi")
     assert off in Path("permissions").read_text()
-    config.update({"auto_accept_edits": True})
+    change_settings({"auto_accept_edits": True})
     chat("hi")
     assert on in (given := Path("permissions").read_text())
     assert off not in given and not re.search("--(danger|force|auto)", given)
@@ -95,7 +96,7 @@ def test_auto_accept_is_off_by_default_and_opens_only_edits(provider, off, on):
 
 def test_users_own_mode_argument_stands():
     fake(REPORT_PERMISSIONS)
-    config.update({"providers.claude.arguments": ["--permission-mode=plan"]})
+    change_settings({"providers.claude.arguments": ["--permission-mode=plan"]})
     chat("hi")
     assert re.findall(r"--permission-mode\S*", Path("permissions").read_text()) == ["--permission-mode=plan"]
 
@@ -115,7 +116,7 @@ def test_signal_to_the_chat_ends_the_cli(number, t3poll_command):
 def test_follow_ups_share_a_session_until_new(monkeypatch, capsys):
     fake(ECHO)
     monkeypatch.setattr("sys.stdin", io.StringIO("second\n\n/new codex\n/new\nthird\n"))
-    settings = config.load()
+    settings = AgentSettings.load()
     TerminalChat(Conversation(prepare("claude", settings), Path.cwd()), settings, debug=False).run("first")
     screen = capsys.readouterr().out
     assert re.findall(r"\w+ in (?:None|s-\w+)", screen) == [

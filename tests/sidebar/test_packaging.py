@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from t3poll import __version__
+from t3poll.agents.registry import PROVIDERS
 from t3poll.cli import cli
-from t3poll.config import PROVIDERS
 from t3poll.sidebar import vsix
 
 

@@ -1,6 +1,8 @@
 import pytest
 
 from t3poll import config
+from t3poll.agents.settings import AgentSettings
+from t3poll.service.settings import change_settings
 from t3poll.support.files import write_private
 from tests.sidebar.window import calls
 
@@ -10,14 +12,14 @@ VARIABLES = "providers.claude.environment"
 def test_page_saves_to_the_settings_file_and_the_next_turn_obeys(window):
     window.request("save", "saved", key="auto_accept_edits", value=True)
     window.request("save", "saved", key="providers.claude.arguments", value="--model\r\n big one \n\n")
-    assert config.load().auto_accept_edits
+    assert AgentSettings.load().auto_accept_edits
     window.turn("hi")
     assert calls()[0]["mode"] == "acceptEdits"
     assert calls()[0]["argv"][1:3] == ["--model", "big one"]
 
 
 def test_editor_settings_come_first_and_lock_their_fields(window):
-    config.update({"auto_accept_edits": True, VARIABLES: {"A": "file", "B": "file"}})
+    change_settings({"auto_accept_edits": True, VARIABLES: {"A": "file", "B": "file"}})
     window.use_settings(autoApprove=False, providers={"claude": {"environment": {"B": "editor"}}})
     switch = window.field("auto_accept_edits")
     assert (switch["value"], switch["locked"]) == (False, True)
@@ -31,17 +33,17 @@ def test_editor_settings_come_first_and_lock_their_fields(window):
 
 
 def test_unset_editor_settings_leave_the_file_in_force(window):
-    config.update({"auto_accept_edits": True, "default_provider": "codex"})
+    change_settings({"auto_accept_edits": True, "default_provider": "codex"})
     window.use_settings(autoApprove=None, defaultProvider="", providers={})
     assert window.field("auto_accept_edits")["value"] is True
     assert window.state["provider"] == "codex"
 
 
 def test_hidden_variables_keep_their_values(window):
-    config.update({VARIABLES: {"KEPT": "secret", "DROPPED": "secret"}})
+    change_settings({VARIABLES: {"KEPT": "secret", "DROPPED": "secret"}})
     assert window.field(VARIABLES)["value"] == "KEPT=[hidden]\nDROPPED=[hidden]"
     window.request("save", "saved", key=VARIABLES, value="KEPT=[hidden]\nNEW=a=b")
-    assert config.load().values[VARIABLES] == {"KEPT": "secret", "NEW": "a=b"}
+    assert AgentSettings.load().by_key()[VARIABLES] == {"KEPT": "secret", "NEW": "a=b"}
 
 
 @pytest.mark.parametrize(
@@ -54,10 +56,10 @@ def test_hidden_variables_keep_their_values(window):
     ],
 )
 def test_bad_value_is_refused_and_changes_nothing(window, key, typed, complaint):
-    before = config.update({VARIABLES: {"KEY": "secret"}})
+    before = change_settings({VARIABLES: {"KEY": "secret"}})
     error = window.request("save", "saved", key=key, value=typed)["error"]
     assert complaint in error and "sk-pasted" not in error
-    assert config.load() == before
+    assert AgentSettings.load() == before
 
 
 def test_broken_settings_are_named_and_start_no_turn(window):

@@ -1,23 +1,28 @@
-"""Claude Code."""
+"""Claude Code's flags, and the stream of `claude -p`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from t3poll.agents.adapter import Adapter, UnknownLine, count, text_in, tool_end, tool_start
+from t3poll.agents.adapter import Adapter, OwnSetting, UnknownLine, count, text_in, tool_end, tool_start
 from t3poll.agents.events import Cost, Done, Error, Event, Reasoning, SessionNamed, Text, ToolStatus, Usage
 
 _SIGN_IN_TRIES = 5  # Enough for it to refresh a token.
 
 
 class Claude(Adapter):
+    provider = "claude"
     title = "Claude Code"
     program = "claude"
     sign_in = "claude"
     session_variables = (
         r"CLAUDECODE|CLAUDE_(PID|PROJECT_DIR|CODE_(SESSION_ID|CHILD_SESSION|ENTRYPOINT|MESSAGING_\w+))"
     )
-    setting_variables: ClassVar[Mapping[str, str]] = {"config_folder": "CLAUDE_CONFIG_DIR"}
+    own_settings: ClassVar = {
+        "config_folder": OwnSetting(
+            "folder", "Claude's config folder (CLAUDE_CONFIG_DIR).", "CLAUDE_CONFIG_DIR"
+        )
+    }
     permission_arguments = r"--permission-mode[= ].+|--dangerously-skip-permissions"
     mode_arguments = permission_arguments
     modes = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")

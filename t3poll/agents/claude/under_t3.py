@@ -3,25 +3,26 @@
 from pathlib import Path
 
 from t3poll.agents import t3_arguments
+from t3poll.agents.claude.installation import ASKS, DEFAULTS
 from t3poll.agents.registration import NAME, McpServer, ServerEntry
 from t3poll.agents.t3_provider import T3Provider
 from t3poll.edits.documents import Plan, SettingsFile
-from t3poll.service.setup.agents import CLAUDE_ASKS, CLAUDE_DEFAULTS
 from t3poll.support.errors import T3pollError
 
 _AS_CONFIG, _AS_PLUGIN = "--mcp-config", "--plugin-dir"
 
 
 class ClaudeProvider(T3Provider):
+    provider = "claude"
     driver = "claudeAgent"
-    program = "claude"
+    place = 2
 
     def entry(self, plan: Plan) -> ServerEntry | None:
         return self._entry(plan) if self.name in self._setting(plan, "launchArgs") else None
 
     def add(self, plan: Plan, server: McpServer) -> None:
         entry = self._entry(plan)
-        entry.write(server, {}, defaults=CLAUDE_DEFAULTS, variables=self._variables(server))
+        entry.write(server, {}, defaults=DEFAULTS, variables=self._variables(server))
         entry.document.set(
             ("name",), NAME, "Give the file a name, so that Claude can load it as a plugin too."
         )
@@ -34,7 +35,7 @@ class ClaudeProvider(T3Provider):
             self._append(plan, theirs, ours)
         else:
             self._append(plan, arguments, [])
-        plan.note(CLAUDE_ASKS.format(f"mcp__{NAME}" if way == _AS_CONFIG else f"mcp__plugin_{NAME}_{NAME}"))
+        plan.note(ASKS.format(f"mcp__{NAME}" if way == _AS_CONFIG else f"mcp__plugin_{NAME}_{NAME}"))
 
     def remove(self, plan: Plan) -> None:
         self._strip_arguments(plan, self._stripped)
@@ -68,3 +69,6 @@ class ClaudeProvider(T3Provider):
         for flag, value in self._ways.items():
             arguments = t3_arguments.without(arguments, [flag, value])
         return arguments
+
+
+T3_PROVIDER = ClaudeProvider

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from t3poll.agents.adapter import UUID, Adapter, UnknownLine, count, text_in, tool_end, tool_start
+from t3poll.agents.adapter import UUID, Adapter, OwnSetting, UnknownLine, count, text_in, tool_end, tool_start
 from t3poll.agents.events import (
     Done,
     Error,
@@ -27,12 +27,16 @@ _OF_ONE_ACCOUNT = ("auth.json", "models_cache.json", "log", "tmp")
 
 
 class Codex(Adapter):
+    provider = "codex"
     title = "Codex"
     program = "codex"
     sign_in = "codex login"
     session_pattern = UUID  # Asked to resume anything else, it starts a new thread.
     session_variables = r"CODEX_(THREAD_ID|SESSION_ID|TOOL_CALL_ID|CI|SANDBOX\w*)"
-    setting_variables: ClassVar[Mapping[str, str]] = {"home": "CODEX_HOME"}
+    own_settings: ClassVar = {
+        "home": OwnSetting("folder", "Codex's home (CODEX_HOME).", "CODEX_HOME"),
+        "shadow_home": OwnSetting("folder", "A second home that shares all but the sign-in with the first."),
+    }
     permission_arguments = (
         r"-s[= ]?[a-z-]+|--sandbox[= ].+"
         r"|--(approve-for-me|dangerously-bypass-approvals-and-sandbox|yolo)"

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from t3poll.agents import t3_arguments
-from t3poll.agents.codex import installation as codex
+from t3poll.agents.codex import installation
 from t3poll.agents.registration import NAME, McpServer, ServerEntry
 from t3poll.agents.t3_provider import T3Provider
 from t3poll.edits.documents import Plan
@@ -12,17 +12,14 @@ from t3poll.support.errors import T3pollError
 
 OVERRIDE = "T3CODE_CODEX_LAUNCH_ARGS"
 
-_WAIT = ["-c", f"{codex.GRACE}=0"]
+_WAIT = ["-c", f"{installation.GRACE}=0"]
 _SWITCHED_OFF = "t3poll setup: T3 has its own entry"
 
 
 class CodexProvider(T3Provider):
+    provider = "codex"
     driver = "codex"
-    program = "codex"
-
-    chosen_home: Path | None = None
-    keep_global = False
-    has_siblings = False
+    place = 1
 
     def entry(self, plan: Plan) -> ServerEntry | None:
         arguments = self._variable(plan, OVERRIDE) or self._setting(plan, "launchArgs")
@@ -31,7 +28,7 @@ class CodexProvider(T3Provider):
     def add(self, plan: Plan, server: McpServer) -> None:
         entry = self._entry(plan)
         self._drop_markers(entry)
-        codex.write_entry(plan, entry, server, enabled=False, variables=self._variables(server))
+        installation.write_entry(plan, entry, server, enabled=False, variables=self._variables(server))
         self._switch_off_global(plan, server)
         if self.chosen_home:
             home = str(self.chosen_home)
@@ -67,7 +64,7 @@ class CodexProvider(T3Provider):
         return f"mcp_servers.{self.name}.enabled=true"
 
     def _entry(self, plan: Plan) -> ServerEntry:
-        return codex.entry_in(plan, self._home(plan), self.name)
+        return installation.entry_in(plan, self._home(plan), self.name)
 
     def _home(self, plan: Plan) -> Path:
         if self.chosen_home:
@@ -97,7 +94,7 @@ class CodexProvider(T3Provider):
         if any(re.fullmatch(rf"mcp_servers(\.{self.name}(\..*)?)?", key) for key in keys):
             raise self._bad_arguments(f"override mcp_servers or its entry {self.name}")
         switch = [] if self._switch in overrides else ["-c", self._switch]
-        return switch + ([] if codex.GRACE in keys else _WAIT)
+        return switch + ([] if installation.GRACE in keys else _WAIT)
 
     def _stripped(self, arguments: str) -> str:
         # The wait is ours only where it follows the switch. Anywhere else, the user wrote it.
@@ -127,7 +124,7 @@ class CodexProvider(T3Provider):
         entry.document.drop_comments(markers, "Remove the TypeScript installer's markers.")
 
     def _switch_off_global(self, plan: Plan, server: McpServer) -> None:
-        everywhere = codex.entry_in(plan, self._home(plan), NAME)
+        everywhere = installation.entry_in(plan, self._home(plan), NAME)
         if not everywhere.fields or everywhere.fields.get("enabled") is False:
             return
         # One with this very command comes from `setup --agent codex`, and is meant.
@@ -136,3 +133,6 @@ class CodexProvider(T3Provider):
         else:
             change = f"Switch off the MCP server {NAME}, which every Codex session loads (see --keep-global)."
             everywhere.document.set((*everywhere.keys, "enabled"), False, change, comment=_SWITCHED_OFF)
+
+
+T3_PROVIDER = CodexProvider

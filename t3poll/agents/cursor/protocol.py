@@ -1,19 +1,22 @@
 """Cursor Agent. Written from its documentation and published captures, and never run against the CLI."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from t3poll.agents.adapter import Adapter, UnknownLine, count, text_in, tool_end, tool_start
+from t3poll.agents.adapter import Adapter, OwnSetting, UnknownLine, count, text_in, tool_end, tool_start
 from t3poll.agents.events import Done, Error, Event, Reasoning, SessionNamed, Text, ToolEnd, Usage
 
 
 class Cursor(Adapter):
+    provider = "cursor"
     title = "Cursor Agent"
     program = "cursor-agent"
     sign_in = "cursor-agent login"
     session_variables = r"CURSOR_(CONVERSATION_ID|AGENT)"
-    setting_variables: ClassVar[Mapping[str, str]] = {"endpoint": "CURSOR_API_ENDPOINT"}
+    own_settings: ClassVar = {
+        "endpoint": OwnSetting("url", "The address of Cursor's API.", "CURSOR_API_ENDPOINT")
+    }
     permission_arguments = r"-f|--(force|yolo|plan|approve-mcps)|--(mode|sandbox)[= ].+"
     mode_arguments = r"-f|--(force|yolo|plan|mode)\b"
     modes = ("ask", "agent")

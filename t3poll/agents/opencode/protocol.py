@@ -15,6 +15,7 @@ _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 
 
 class OpenCode(Adapter):
+    provider = "opencode"
     title = "OpenCode"
     program = "opencode"
     sign_in = "opencode auth login"

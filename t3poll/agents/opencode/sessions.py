@@ -11,7 +11,6 @@ from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, variable
 from t3poll.support.errors import T3pollError
 
-PLUGIN = Path(__file__).with_name("plugin.js")
 _INSTALL = "Run `t3poll setup --agent opencode` to install its plugin."
 
 _CALLS_IN_PROGRESS = """

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from t3poll import config as settings_file
-from t3poll.agents.adapter import adapter_for
-from t3poll.agents.launch import Launch, prepare
-from t3poll.agents.session import Session, session_type
-from t3poll.config import PROVIDERS, Config
+from t3poll.agents.availability import prepare
+from t3poll.agents.launch import Launch
+from t3poll.agents.registry import PROVIDERS, adapter_for, session_type
+from t3poll.agents.session import Session
+from t3poll.agents.settings import AgentSettings
 from t3poll.destinations.agent import launches
 from t3poll.destinations.protocol import Address
 from t3poll.support.caller import Caller
@@ -17,7 +17,7 @@ from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 
 
-def bind(spec: str, caller: Caller, config: Config | None = None) -> Address:
+def bind(spec: str, caller: Caller, settings: AgentSettings | None = None) -> Address:
     provider, _, session_id = (part.strip() for part in spec.strip().strip("\"'`").partition(":"))
     if not session_id:
         raise T3pollError(f"Name the agent as PROVIDER:SESSION, with one of {', '.join(PROVIDERS)}.")
@@ -28,7 +28,7 @@ def bind(spec: str, caller: Caller, config: Config | None = None) -> Address:
     is_caller = (
         _calling_provider(caller) == provider and session_type(provider).identify(caller) == session_id
     )
-    return _address(provider, session_id, caller, config or settings_file.load(), is_caller=is_caller)
+    return _address(provider, session_id, caller, settings or AgentSettings.load(), is_caller=is_caller)
 
 
 def calling_session(caller: Caller) -> str | None:
@@ -49,11 +49,13 @@ def _calling_provider(caller: Caller) -> str | None:
     return claims[0] if len(claims) == 1 else None
 
 
-def _address(provider: str, session_id: str, caller: Caller, config: Config, *, is_caller: bool) -> Address:
+def _address(
+    provider: str, session_id: str, caller: Caller, settings: AgentSettings, *, is_caller: bool
+) -> Address:
     adapter, kind = adapter_for(provider), session_type(provider)
     adapter.check_session(session_id)
     host = kind.host_of(caller) if is_caller else None
-    candidates = (kind(session_id, launch, host) for launch in _launches(provider, config, caller))
+    candidates = (kind(session_id, launch, host) for launch in _launches(provider, settings, caller))
     session = next((candidate for candidate in candidates if candidate.exists()), None)
     if not session:
         raise T3pollError(f"{adapter.title} has no session {session_id}. {kind.where_to_look}")
@@ -86,9 +88,7 @@ def _address(provider: str, session_id: str, caller: Caller, config: Config, *, 
     )
 
 
-def _launches(provider: str, config: Config, caller: Caller) -> Iterator[Launch]:
+def _launches(provider: str, settings: AgentSettings, caller: Caller) -> Iterator[Launch]:
     """With the settings; then, for a session of another account, with the caller's variables alone."""
-    yield prepare(provider, config, caller.environ)
-    account = [f"providers.{provider}.{name}" for name in ("environment", *PROVIDERS[provider])]
-    unset = {key: settings_file.DEFAULTS.values[key] for key in account}
-    yield prepare(provider, Config({**config.values, **unset}), caller.environ)
+    yield prepare(provider, settings, caller.environ)
+    yield prepare(provider, settings.without_account(provider), caller.environ)

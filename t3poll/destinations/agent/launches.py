@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 from t3poll.agents.launch import Launch
+from t3poll.agents.registry import adapter_for
 from t3poll.destinations.agent import turns
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import write_private
@@ -18,13 +18,24 @@ _TIME_TO_STORE_A_WATCH = 600
 def keep(launch: Launch) -> str:
     """A new file each time, so that a `watch` that goes on to fail changes nothing for an earlier one."""
     name = f"{os.urandom(12).hex()}.json"
-    write_private(_folder() / name, json.dumps(asdict(launch)))
+    write_private(
+        _folder() / name,
+        json.dumps(
+            {
+                "provider": launch.provider,
+                "program": launch.program,
+                "arguments": launch.arguments,
+                "environment": launch.environment,
+            }
+        ),
+    )
     return name
 
 
 def load(name: str) -> Launch:
     try:
-        return Launch(**json.loads((_folder() / name).read_bytes()))
+        fields = json.loads((_folder() / name).read_bytes())
+        return Launch(adapter=adapter_for(fields.pop("provider")), **fields)
     except (FileNotFoundError, ValueError):
         raise T3pollError("The agent's saved environment is gone. Repeat `watch` to save it again.") from None
 

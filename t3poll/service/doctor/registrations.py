@@ -1,16 +1,18 @@
-"""For `doctor`: where the server is registered, and whether that still works."""
+"""Where the server is registered, and whether that still works."""
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from t3poll.agents.registration import McpServer, Registration
-from t3poll.edits.documents import Plan
+from t3poll.agents.registration import AgentRegistration, McpServer, Registration
+from t3poll.agents.registry import PROVIDERS
+from t3poll.github.access import VARIABLES_READ
 from t3poll.service.doctor.findings import Finding, Health, failure, guarded
-from t3poll.service.setup.agents import AGENTS, Agent
+from t3poll.service.setup.files import new_plan
+from t3poll.service.setup.run import agent_registration
 from t3poll.service.setup.server import check_server
-from t3poll.service.setup.t3_host import T3Host, homes
+from t3poll.service.setup.t3_host import homes, host_at
 from t3poll.service.setup.t3_providers import all_providers
 from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, state_home
@@ -26,7 +28,7 @@ Start = Callable[[Sequence[str]], None]
 def check_registrations() -> Iterator[Finding]:
     start = cache(check_server)
     searches = [partial(_in_t3, home, start) for home in homes(Caller())]
-    searches += [partial(_in_agent, kind, start) for kind in AGENTS.values()]
+    searches += [partial(_in_agent, provider, start) for provider in PROVIDERS]
     findings = [finding for search in searches for finding in guarded(CHECK, search)]
     yield from findings
     if not findings:
@@ -35,20 +37,22 @@ def check_registrations() -> Iterator[Finding]:
 
 
 def _in_t3(home: Path, start: Start) -> Iterator[Finding]:
-    plan = Plan()
-    for provider in all_providers(T3Host.at(home), plan):
+    plan = new_plan()
+    for provider in all_providers(host_at(home), plan):
         if provider.is_enabled(plan):
             yield from guarded(CHECK, partial(_judge, provider, start))
 
 
-def _in_agent(kind: type[Agent], start: Start) -> Iterator[Finding]:
-    return _judge(kind(), start)
+def _in_agent(provider: str, start: Start) -> Iterator[Finding]:
+    return _judge(agent_registration(provider), start)
 
 
 def _judge(registration: Registration, start: Start) -> Iterator[Finding]:
-    plan, title = Plan(), registration.title
+    plan, title = new_plan(), registration.title
     entry = registration.entry(plan)
-    if entry is None or (isinstance(registration, Agent) and entry.fields.get("enabled") is False):
+    if entry is None or (
+        isinstance(registration, AgentRegistration) and entry.fields.get("enabled") is False
+    ):
         return
     setup = f"Run `t3poll setup {registration.options}`."
     if fault := _why_unusable(entry.command, start):
@@ -58,7 +62,7 @@ def _judge(registration: Registration, start: Start) -> Iterator[Finding]:
     theirs = path_variable("T3POLL_HOME", {name: str(value) for name, value in entry.variables.items()})
     try:
         # What a second run would change is what is missing.
-        registration.add(plan, McpServer(command=entry.command))
+        registration.add(plan, McpServer(command=entry.command, variables_read=VARIABLES_READ))
     except T3pollError as error:
         yield failure(CHECK, error)
         return
@@ -82,5 +86,5 @@ def _why_unusable(command: list[str], start: Start) -> str | None:
     try:
         start(tuple(command))
     except T3pollError as error:
-        return failure(CHECK, error).summary
+        return error.cause
     return None

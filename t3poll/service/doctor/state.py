@@ -8,7 +8,8 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from t3poll import __version__, config
+from t3poll import __version__
+from t3poll.agents.settings import AgentSettings
 from t3poll.engine import consumer
 from t3poll.ledger import deliveries, owed, watches
 from t3poll.ledger.database import open_ledger
@@ -33,7 +34,7 @@ def check_settings() -> Iterator[Finding]:
         mend = "Mend its permissions, or set T3POLL_HOME."
         yield Finding("settings", Health.FAULT, f"{nearest} is not a folder that you can write to.", mend)
         return
-    config.load()
+    AgentSettings.load()
     if sys.platform != "win32" and nearest == home and home.stat().st_mode & 0o077:
         yield Finding(
             "settings", Health.WARNING, f"Other users can look into {home}.", "Run `chmod 700` on it."

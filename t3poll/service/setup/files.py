@@ -1,14 +1,29 @@
-"""Writing a plan: all of it or none."""
+"""Reading the files that setup edits, and writing a plan: all of it or none."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from pathlib import Path
 
-from t3poll.edits.documents import EditedFile, Plan, on_disk
+from t3poll.edits.documents import BOM, EditedFile, Original, Plan
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
-from t3poll.support.files import write_private
+from t3poll.support.files import read_text, write_private
 from t3poll.support.locks import locked
+
+SIZE_LIMIT = 64_000_000  # An agent may keep its history in its configuration file.
+
+
+def new_plan() -> Plan:
+    return Plan(lambda path: Original(target=path.resolve(), text=_on_disk(path), is_link=path.is_symlink()))
+
+
+def _on_disk(path: Path) -> str | None:
+    if not path.exists():
+        return None
+    text = read_text(path, limit=SIZE_LIMIT)
+    with path.open("rb") as file:
+        return BOM + text if file.read(3) == BOM_UTF8 else text
 
 
 def write(plan: Plan, *, order: Sequence[EditedFile]) -> list[Path]:
@@ -47,16 +62,16 @@ def _write_all(files: Sequence[EditedFile]) -> list[Path]:
 
 
 def _check_unchanged(file: EditedFile) -> None:
-    if file.path.resolve() != file.target or on_disk(file.path) != file.before:
+    if file.path.resolve() != file.target or _on_disk(file.path) != file.before:
         raise T3pollError(f"{file.path} has changed since the plan was made. Run setup again.")
 
 
 def _restore(file: EditedFile) -> bool:
     """What someone else has written since is left alone."""
     try:
-        if on_disk(file.target) == file.after:
+        if _on_disk(file.target) == file.after:
             _save(file.target, file.before)
-        return on_disk(file.target) == file.before
+        return _on_disk(file.target) == file.before
     except (OSError, T3pollError):
         return False
 

@@ -1,21 +1,21 @@
 """One run of setup: the plan, the checks before it is written, and the writing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, TypedDict
 
-from t3poll import config
-from t3poll.agents.codex.under_t3 import CodexProvider
-from t3poll.agents.launch import availability
-from t3poll.agents.registration import McpServer, Registration
-from t3poll.agents.t3_provider import T3Provider
+from t3poll.agents.availability import availability
+from t3poll.agents.registration import AgentRegistration, McpServer, Registration
+from t3poll.agents.registry import adapter_for, registration_type
+from t3poll.agents.settings import AgentSettings
+from t3poll.agents.t3_provider import T3Host, T3Provider
 from t3poll.edits.documents import Plan
-from t3poll.github.access import Access
+from t3poll.github.access import VARIABLES_READ, Access
 from t3poll.github.reference import default_host
-from t3poll.service.setup.agents import AGENTS
-from t3poll.service.setup.files import write
+from t3poll.service.setup.files import new_plan, write
 from t3poll.service.setup.server import check_server, server_command
-from t3poll.service.setup.t3_host import T3Host
+from t3poll.service.setup.t3_host import threads_in, working_threads
 from t3poll.service.setup.t3_providers import (
     Choose,
     all_providers,
@@ -33,16 +33,31 @@ class Request:
     agents: Sequence[str]
     base_dir: Path | None
     providers: Sequence[str]
-    codex_home: Path | None
+    homes: Mapping[str, Path]  # Those that the user has named, by provider.
     runtime_path: Path | None
     keep_global: bool
     remove: bool
 
 
+class FileChanges(TypedDict):
+    path: str
+    changes: list[str]
+
+
+class SetupResult(TypedDict):
+    action: Literal["add", "remove"]
+    places: list[str]
+    command: list[str] | None
+    files: list[FileChanges]
+    notes: list[str]
+    applied: bool
+    backups: list[str]
+
+
 @dataclass
 class Setup:
     server: McpServer | None  # None removes it.
-    plan: Plan = field(default_factory=Plan)
+    plan: Plan = field(default_factory=new_plan)
     places: list[str] = field(default_factory=list)
     host: T3Host | None = None
     restarted: list[T3Provider] = field(default_factory=list)
@@ -54,12 +69,23 @@ class Setup:
         else:
             registration.remove(self.plan)
 
-    def carry_out(self, may_interrupt: Callable[[str], bool]) -> list[Path]:
-        """Returns the backups. `may_interrupt` is told what is at stake."""
+    def describe(self) -> SetupResult:
+        return {
+            "action": "add" if self.server else "remove",
+            "places": self.places,
+            "command": self.server.command if self.server else None,
+            "files": [{"path": str(file.path), "changes": file.changes} for file in self.plan.edits],
+            "notes": self.plan.notes,
+            "applied": False,
+            "backups": [],
+        }
+
+    def carry_out(self, may_interrupt: Callable[[str], bool]) -> SetupResult:
+        """`may_interrupt` is told what is at stake."""
         if self.server:
             check_server(self.server.command)
             if self.host:
-                self.host.threads()  # Shows that the server will get its credential.
+                threads_in(self.host.home)  # Shows that the server will get its credential.
         # Last, so that a turn has the least time to start unseen.
         if (risk := self._risk()) and not may_interrupt(risk):
             raise T3pollError(
@@ -69,14 +95,15 @@ class Setup:
         # T3 acts on its settings at once, and its providers must never be pointed at a missing entry.
         settings = self.host and self.host.settings_path
         order = sorted(self.plan.edits, key=lambda file: file.path == settings, reverse=not self.server)
-        return write(self.plan, order=order) if order else []
+        backups = write(self.plan, order=order) if order else []
+        return {**self.describe(), "applied": True, "backups": list(map(str, backups))}
 
     def _risk(self) -> str | None:
         if not (self.host and self.restarted):
             return None
         names = {name for provider in self.restarted for name in (provider.id, provider.driver)}
         try:
-            working = self.host.working_threads(names)
+            working = working_threads(self.host.home, names)
         except T3pollError as error:
             return f"Cannot tell whether the change would end a running turn. {error}"
         titles = ", ".join(f'"{one_line(thread.title, 50)}"' for thread in working[:3])
@@ -93,6 +120,7 @@ def prepare(request: Request, choose: Choose) -> Setup:
     if not request.remove:
         setup.server = McpServer(
             command=server_command(request.runtime_path),
+            variables_read=VARIABLES_READ,
             state_home=path_variable("T3POLL_HOME"),
             token_file=path_variable("T3POLL_TOKEN_FILE"),
         )
@@ -105,11 +133,16 @@ def prepare(request: Request, choose: Choose) -> Setup:
     return setup
 
 
+def agent_registration(provider: str, home: Path | None = None) -> AgentRegistration:
+    return registration_type(provider)(adapter_for(provider), AgentSettings.load().provider(provider), home)
+
+
 def _draft_agents(setup: Setup, request: Request) -> None:
+    settings = AgentSettings.load()
     for name in dict.fromkeys(request.agents):
-        setup.draft(AGENTS[name](request.codex_home if name == "codex" else None))
-        if setup.server and (problem := availability(name, config.load()).problem):
-            setup.plan.note(problem)
+        setup.draft(agent_registration(name, request.homes.get(name)))
+        if setup.server and not (found := availability(name, settings)).program:
+            setup.plan.note(str(found.problem(settings)))
 
 
 def _draft_t3(setup: Setup, request: Request, choose: Choose) -> None:
@@ -121,8 +154,7 @@ def _draft_t3(setup: Setup, request: Request, choose: Choose) -> None:
     elif setup.server:
         providers = usual_providers(providers, plan, choose)
     for provider in providers:
-        if isinstance(provider, CodexProvider):
-            provider.chosen_home, provider.keep_global = request.codex_home, request.keep_global
+        provider.chosen_home, provider.keep_global = request.homes.get(provider.provider), request.keep_global
         if setup.server and not provider.is_enabled(plan):
             raise T3pollError(f"{provider.title} is disabled. Enable it in T3's settings.")
         before = provider.configuration(plan)

@@ -2,14 +2,13 @@
 
 import json
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
 
 import psutil
 
+from t3poll.agents.t3_provider import T3Host
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text
@@ -22,50 +21,39 @@ from t3poll.t3.wire import describe
 _AT_REST = (ThreadState.IDLE, ThreadState.ERROR, ThreadState.SUBAGENT)
 
 
-@dataclass(frozen=True, kw_only=True)
-class T3Host:
-    home: Path
-    is_running: bool
-    protocol: int
-    environ: Mapping[str, str] = field(repr=False)  # Our own stands in for that of a T3 that is off.
+def host_at(home: Path) -> T3Host:
+    if not (found := running_in(home)):
+        protocol = 2 if any(home.glob("userdata/statev*.sqlite")) else 1
+        return T3Host(home=home, is_running=False, protocol=protocol, environ=os.environ)
+    try:
+        environ = psutil.Process(found.pid).environ()
+    except psutil.Error:
+        raise T3pollError(f"Cannot read the environment of T3 (pid {found.pid}).", "Quit it first.") from None
+    protocol = describe(found.origin).orchestration_protocol_version
+    return T3Host(home=home, is_running=True, protocol=protocol, environ=environ)
 
-    @classmethod
-    def at(cls, home: Path) -> Self:
-        if not (found := running_in(home)):
-            protocol = 2 if any(home.glob("userdata/statev*.sqlite")) else 1
-            return cls(home=home, is_running=False, protocol=protocol, environ=os.environ)
-        try:
-            environ = psutil.Process(found.pid).environ()
-        except psutil.Error:
-            raise T3pollError(
-                f"Cannot read the environment of T3 (pid {found.pid}). Quit it first."
-            ) from None
-        protocol = describe(found.origin).orchestration_protocol_version
-        return cls(home=home, is_running=True, protocol=protocol, environ=environ)
 
-    @property
-    def settings_path(self) -> Path:
-        return self.home / "userdata" / "settings.json"
+def threads_in(home: Path) -> list[Thread]:
+    """Gets a credential if there is none."""
+    if not running_in(home):
+        return []
+    caller = Caller(environ={**os.environ, "T3POLL_BASE_DIR": str(home), "T3POLL_URL": ""})
+    return read_shell(connect(choose_route(caller))).threads
 
-    def threads(self) -> list[Thread]:
-        """Gets a credential if there is none."""
-        if not running_in(self.home):
-            return []
-        caller = Caller(environ={**os.environ, "T3POLL_BASE_DIR": str(self.home), "T3POLL_URL": ""})
-        return read_shell(connect(choose_route(caller))).threads
 
-    def working_threads(self, providers: Collection[str]) -> list[Thread]:
-        if not running_in(self.home) and self._names_a_live_process():
-            raise T3pollError(f"A T3 seems to run from {self.home}, but not on localhost.")
-        return [t for t in self.threads() if _is_working(t) and (not t.provider or t.provider in providers)]
+def working_threads(home: Path, providers: Collection[str]) -> list[Thread]:
+    if not running_in(home) and _names_a_live_process(home):
+        raise T3pollError(f"A T3 seems to run from {home}, but not on localhost.")
+    return [t for t in threads_in(home) if _is_working(t) and (not t.provider or t.provider in providers)]
 
-    def _names_a_live_process(self) -> bool:
-        runtime = self.home / "userdata" / "server-runtime.json"
-        with suppress(T3pollError, OSError, ValueError, LookupError, TypeError, psutil.Error):
-            # A process that began after the file was written has only inherited the pid.
-            began = psutil.Process(json.loads(read_text(runtime))["pid"]).create_time()
-            return began <= runtime.stat().st_mtime + 1
-        return False
+
+def _names_a_live_process(home: Path) -> bool:
+    runtime = home / "userdata" / "server-runtime.json"
+    with suppress(T3pollError, OSError, ValueError, LookupError, TypeError, psutil.Error):
+        # A process that began after the file was written has only inherited the pid.
+        began = psutil.Process(json.loads(read_text(runtime))["pid"]).create_time()
+        return began <= runtime.stat().st_mtime + 1
+    return False
 
 
 def homes(caller: Caller) -> list[Path]:

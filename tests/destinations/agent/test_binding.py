@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from t3poll import config
 from t3poll.agents.claude import sessions as claude
 from t3poll.destinations import registry
 from t3poll.destinations.agent import binding
+from t3poll.service.settings import change_settings
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from tests.agents.support import RECORDINGS, THREAD
@@ -77,7 +77,7 @@ def test_missing_cli_is_refused():
 
 def test_session_outside_the_configured_home_is_found_in_the_callers():
     session = Claude()
-    config.update({"providers.claude.config_folder": "~/other account"})
+    change_settings({"providers.claude.config_folder": "~/other account"})
     assert session.bind().route["mode"] == "acceptEdits"
 
 

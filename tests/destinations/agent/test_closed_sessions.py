@@ -8,13 +8,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from t3poll import config
+from t3poll.agents.availability import prepare
 from t3poll.agents.child import is_alive
-from t3poll.agents.launch import prepare
+from t3poll.agents.settings import AgentSettings
 from t3poll.destinations import registry
 from t3poll.destinations.agent import turns
 from t3poll.destinations.protocol import Accepted, Rejected, Uncertain
 from t3poll.service.chat import Conversation
+from t3poll.service.settings import change_settings
 from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError
 from tests.destinations.agent.sessions import (
@@ -57,7 +58,7 @@ def test_session_resumes_in_its_folder_with_the_environment_and_mode_of_the_watc
     kind, widest, widening, kept, monkeypatch
 ):
     session = kind()
-    config.update(
+    change_settings(
         {"auto_accept_edits": True, f"providers.{session.provider}.arguments": [*widening, "--model=x"]}
     )
     monkeypatch.setenv("MODEL_KEY", "of the watch")
@@ -229,7 +230,7 @@ def test_wake_waits_for_what_has_gone_missing(lost, reason):
 
 def test_chat_and_wake_take_turns_and_the_wake_gets_no_more_than_the_chat():
     session = OpenCode()
-    chat = Conversation(prepare("opencode", config.load()), Path.cwd(), session.id)
+    chat = Conversation(prepare("opencode", AgentSettings.load()), Path.cwd(), session.id)
     turn = chat.ask("hi", accept_edits=False)
     next(turn)
     address = session.bind()

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from t3poll import config
-from t3poll.agents.launch import prepare
+from t3poll.agents.availability import prepare
+from t3poll.agents.settings import AgentSettings
 from t3poll.destinations.agent import turns
 from t3poll.destinations.protocol import Accepted, Rejected, Uncertain
 from t3poll.service.chat import Conversation
@@ -127,7 +127,7 @@ def test_wake_held_for_approval_goes_again_only_once_claude_has_dropped_it(why, 
 def test_chat_does_not_resume_an_open_session():
     session = Claude()
     session.open("/inbox")
-    (refusal,) = Conversation(prepare("claude", config.load()), Path.cwd(), session.id).ask(
+    (refusal,) = Conversation(prepare("claude", AgentSettings.load()), Path.cwd(), session.id).ask(
         "hi", accept_edits=False
     )
     assert "open elsewhere" in refusal.message and not calls()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from t3poll.agents.opencode.sessions import PLUGIN
+from t3poll.agents.opencode.installation import PLUGIN
 from t3poll.github.access import Access
 from tests.service.setup.support import CODEX, files, load, save, text
 
