@@ -63,11 +63,11 @@ def play() -> Iterator[Step]:
                 pull.apply(*step["do"])
                 wait_until_quiet(ledger, watch_id)
                 with ledger.read() as db:
-                    entries = [entry for entry in history.latest(db, [watch_id], 50) if entry["id"] > logged]
+                    entries = [entry for entry in history.latest(db, [watch_id], 50) if entry.id > logged]
                 yield Step(
                     change=_describe(step["do"]),
                     wakes=t3.messages(thread)[woken:],
-                    silences=[entry["text"] for entry in entries if entry["kind"] == history.Kind.SILENT],
+                    silences=[entry.text for entry in entries if entry.kind == history.Kind.SILENT],
                 )
 
 

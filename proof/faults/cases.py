@@ -31,14 +31,14 @@ CASES = (
 SAFEGUARDS = {
     "one transaction for a poll and its news": (
         crashes.kills_at_each_boundary,
-        ("t3poll/engine/recording.py", "judgement.told)\n", "judgement.told); db.commit()\n"),
+        ("t3poll/ledger/transitions.py", "judgement.told)\n", "judgement.told); db.commit()\n"),
     ),
     "a frozen command outlives a crash": (
         crashes.kills_at_each_boundary,
         (
             "t3poll/ledger/deliveries.py",
             "(delivery.command or _freeze(",
-            "((delivery.command and thaw(db, key, delivery.command, now)) or _freeze(",
+            "((delivery.command and thaw(db, key, delivery.command.command_id, now)) or _freeze(",
         ),
     ),
     "a retry repeats its ids": (
@@ -53,8 +53,8 @@ SAFEGUARDS = {
         servers.t3_misbehaves,
         (
             "t3poll/engine/delivery.py",
-            "command, destination.send(command, memo)",
-            "command, destination.send(command, memo) and Accepted()",
+            "destination.send(command, delivery.memo)",
+            "destination.send(command, delivery.memo) and Accepted()",
         ),
     ),
     "a rejection gets new ids": (
@@ -79,7 +79,7 @@ SAFEGUARDS = {
     ),
     "stop discards unsent news": (
         clients.stop_against_delivery,
-        ("t3poll/ledger/unsent.py", "ending is Ending.STOPPED or ", ""),
+        ("t3poll/ledger/transitions.py", "ending is Ending.STOPPED or ", ""),
     ),
     "each request has a deadline": (
         servers.github_drips,
@@ -96,7 +96,7 @@ SAFEGUARDS = {
     ),
     "due times follow a clock that is set back": (
         clients.sleep_and_clock_set_back,
-        ("t3poll/ledger/owed.py", "    _follow_clock_back(db, now)\n", ""),
+        ("t3poll/ledger/owed.py", "transitions.follow_clock_back", "lambda *_: None"),
     ),
     "the schedule ignores the time zone": (
         clients.daylight_saving_and_time_zones,

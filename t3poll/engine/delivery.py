@@ -1,7 +1,6 @@
 """One try at a destination: hold, or freeze, send and record."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 
 from t3poll.destinations import registry
 from t3poll.destinations.protocol import (
@@ -10,26 +9,36 @@ from t3poll.destinations.protocol import (
     Command,
     Destination,
     Hold,
-    Memo,
     Outcome,
     Rejected,
     Uncertain,
 )
+from t3poll.engine.addresses import address_of
+from t3poll.engine.bugs import as_failure
 from t3poll.ledger import deliveries
-from t3poll.ledger.database import Database
+from t3poll.ledger.database import Connection, Database, Unusable
 from t3poll.ledger.deliveries import Delivery
 from t3poll.support import clock, retry
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 
-
-def address_of(delivery: Delivery) -> Address:
-    return Address(
-        kind=delivery.kind, key=delivery.key, name=delivery.name, title=delivery.title, route=delivery.route
-    )
+Reach = Callable[[Address], Destination]
 
 
-def deliver(ledger: Database, key: str, reach: Callable[[Address], Destination] = registry.reach) -> None:
+def deliver(ledger: Database, key: str, reach: Reach = registry.reach) -> None:
+    """The consumer's try. It raises only if the ledger cannot record what happened."""
+    try:
+        try_delivery(ledger, key, reach)
+    except Unusable:
+        raise
+    except Exception as error:
+        reason = str(as_failure(error))
+        with ledger.write() as db:
+            if delivery := deliveries.get(db, key):
+                _back_off(db, delivery, reason, clock.now())
+
+
+def try_delivery(ledger: Database, key: str, reach: Reach) -> None:
     """Only one caller at a time may have a key."""
     now = clock.now()
     with ledger.read() as db:
@@ -37,45 +46,55 @@ def deliver(ledger: Database, key: str, reach: Callable[[Address], Destination] 
         if delivery is None or delivery.due is None or delivery.due > now + 0.001:
             return
         wake_at = deliveries.next_wake_at(db, delivery, now)
-    memo = delivery.memo
-    command, outcome = _try(ledger, delivery, memo, reach) if wake_at == now else (None, None)
+    command_id, outcome = _hold_or_send(ledger, delivery, reach) if wake_at == now else (None, None)
 
     now = clock.now()
     with ledger.write() as db:
-        if command and isinstance(outcome, Accepted):
-            deliveries.accept(db, key, asdict(command), outcome.sequence, now)
-        elif command and isinstance(outcome, Rejected):
-            deliveries.thaw(db, key, asdict(command), now)
+        if command_id and isinstance(outcome, Accepted):
+            deliveries.accept(db, key, command_id, outcome.sequence, now)
+        elif command_id and isinstance(outcome, Rejected):
+            deliveries.thaw(db, key, command_id, now)
         match outcome:
             case Hold(reason, seconds):
                 # A thread that is busy between two failures has not mended them.
                 failures = delivery.failures if delivery.command else 0
                 deliveries.reschedule(
-                    db, key, now, memo=memo, failures=failures, wait=seconds, reason=one_line(reason)
+                    db, key, now, memo=delivery.memo, failures=failures, wait=seconds, reason=one_line(reason)
                 )
             case Rejected(reason) | Uncertain(reason):
-                failures = delivery.failures + 1
-                wait = retry.after_delivery_failure(failures)
-                deliveries.reschedule(
-                    db, key, now, memo=memo, failures=failures, wait=wait, reason=one_line(reason)
-                )
+                _back_off(db, delivery, reason, now)
             case _:
-                deliveries.reschedule(db, key, now, memo=memo)
+                deliveries.reschedule(db, key, now, memo=delivery.memo)
 
 
-def _try(
-    ledger: Database, delivery: Delivery, memo: Memo, reach: Callable[[Address], Destination]
-) -> tuple[Command | None, Hold | Outcome | None]:
+def _hold_or_send(
+    ledger: Database, delivery: Delivery, reach: Reach
+) -> tuple[str | None, Hold | Outcome | None]:
+    """The id of the command, if one was sent, and what came of the try. The destination changes the memo."""
     try:
         destination = reach(address_of(delivery))
-        if hold := destination.hold(memo):
+        if hold := destination.hold(delivery.memo):
             return None, hold
         # Durable, because a command that a power cut forgot would be sent again under other ids.
         with ledger.write(durable=True) as db:
-            frozen = deliveries.begin_send(db, delivery.key, memo, clock.now())
+            frozen = deliveries.begin_send(db, delivery.key, delivery.memo, clock.now())
         if frozen is None:
             return None, None
-        command = Command(**frozen)
-        return command, destination.send(command, memo)
+        command = Command(
+            command_id=frozen.command_id,
+            message_id=frozen.message_id,
+            text=frozen.text,
+            created_at=frozen.created_at,
+            attempts=frozen.attempts,
+        )
+        return command.command_id, destination.send(command, delivery.memo)
     except T3pollError as error:
         return None, Uncertain(str(error))
+
+
+def _back_off(db: Connection, delivery: Delivery, reason: str, now: float) -> None:
+    failures = delivery.failures + 1
+    wait = retry.after_delivery_failure(failures)
+    deliveries.reschedule(
+        db, delivery.key, now, memo=delivery.memo, failures=failures, wait=wait, reason=one_line(reason)
+    )

@@ -3,9 +3,9 @@
 import threading
 from dataclasses import dataclass
 
-from t3poll.engine import cadence
+from t3poll.engine import schedule
+from t3poll.engine.poll_outcome import Poll, record_failure, record_poll
 from t3poll.engine.prober import Prober
-from t3poll.engine.recording import Poll, record_failure, record_poll
 from t3poll.github.access import Access
 from t3poll.github.budget import CORE
 from t3poll.github.client import Client
@@ -18,7 +18,6 @@ from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import Database
 from t3poll.ledger.watches import Watch
 from t3poll.support import clock
-from t3poll.support.errors import T3pollError
 
 _EARLY = 0.001  # The schedule rounds its times.
 _READ_AGAIN = "read again"
@@ -61,17 +60,15 @@ class Poller:
         with self._ledger.read() as db:
             # Only these are judged: one that registers from here on has a newer baseline than this read.
             group = watches.sharing_reads_with(db, watch)
-            in_fleet = watches.count_pulls(db, watch.access, cadence.FLEET_SIZE + 1) > cadence.FLEET_SIZE
+            in_fleet = watches.count_pulls(db, watch.access, schedule.FLEET_SIZE + 1) > schedule.FLEET_SIZE
         if not any(member.id == watch.id and member.due <= now for member in group):
             return []
         try:
             poll = self._read_with_any_token(group, now, in_fleet=in_fleet)
-        except T3pollError as error:
-            with self._ledger.write() as db:
-                record_failure(db, group, error, now, in_fleet=in_fleet)
+        except Exception as error:
+            record_failure(self._ledger, group, error, now, in_fleet=in_fleet)
         else:
-            with self._ledger.write() as db:
-                record_poll(db, group, poll)
+            record_poll(self._ledger, group, poll)
         return group
 
     def _read_with_any_token(self, group: list[Watch], now: float, *, in_fleet: bool) -> Poll:
@@ -131,7 +128,7 @@ class Poller:
 
 def _must_judge(watch: Watch, now: float) -> bool:
     timer_ran_out = any(moment is not None and moment <= now for moment in (watch.look_at, watch.expires_at))
-    return timer_ran_out or watch.failures > 0 or bool(watch.problem_told)
+    return timer_ran_out or watch.failures > 0 or watch.problem_told or watch.outage_told
 
 
 def _to_store(before: Fingerprint, after: Fingerprint | None, *, unexplained: bool) -> Fingerprint | None:

@@ -7,12 +7,11 @@ from contextlib import suppress
 
 from t3poll.destinations import registry
 from t3poll.engine import consumer
-from t3poll.engine.delivery import address_of
 from t3poll.engine.poller import Poller
-from t3poll.ledger import deliveries, owed
+from t3poll.engine.secrets import InUse, forget_unused, in_use
+from t3poll.ledger import owed
 from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import Database
-from t3poll.service.forgetting import InUse, forget_unused, in_use
 from t3poll.support import clock
 from t3poll.support.errors import T3pollError
 
@@ -52,16 +51,14 @@ class Upkeep:
             if in_use(db) == self._in_use:
                 return
         self._in_use = forget_unused(self._ledger)
-        self._poller.keep_only(self._in_use[0])
+        self._poller.keep_only(self._in_use.accesses)
 
     def _do_slow_chores(self) -> None:
         try:
             self._cache.prune()
-            forget_unused(self._ledger)  # For what goes by age.
-            with self._ledger.read() as db:
-                threads = deliveries.in_use(db, "t3")
+            needed = forget_unused(self._ledger)  # For what goes by age.
         except (T3pollError, OSError) as error:
             logger.error("%s", error)
             return
-        for failure in registry.upkeep(list(map(address_of, threads))):
+        for failure in registry.upkeep(needed.addresses):
             logger.error("%s", failure)

@@ -3,11 +3,11 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from t3poll.ledger.migrations import MIGRATIONS
+from t3poll.ledger.migrations import MIGRATIONS, Migration, Step
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import private_file
@@ -16,7 +16,11 @@ Connection = sqlite3.Connection
 BUSY_SECONDS = 10
 
 
-class NewerLedger(T3pollError):
+class Unusable(T3pollError):
+    """The file is locked, full, damaged or not ours, so nothing can be recorded in it."""
+
+
+class NewerLedger(Unusable):
     pass
 
 
@@ -37,7 +41,7 @@ def file_identity(path: Path) -> int | None:
 
 
 class Database:
-    def __init__(self, path: Path, migrations: tuple[str, ...], *, disposable: bool = False) -> None:
+    def __init__(self, path: Path, migrations: Sequence[Migration], *, disposable: bool = False) -> None:
         """A `disposable` database is begun again when it is damaged. No other is ever overwritten."""
         self.path = path
         self._migrations = migrations
@@ -64,6 +68,12 @@ class Database:
 
     def was_removed(self) -> bool:
         return self._connection is not None and file_identity(self.path) != self._identity
+
+    def is_older(self) -> bool:
+        """Looks without opening it, which would migrate it. Any other fault is left for that to explain."""
+        with suppress(sqlite3.Error), closing(sqlite3.connect(self.path)) as connection:
+            return bool(0 < connection.execute("PRAGMA user_version").fetchone()[0] < len(self._migrations))
+        return False
 
     def close(self) -> None:
         with self._lock:
@@ -119,21 +129,22 @@ class Database:
         if version > len(self._migrations):
             raise NewerLedger(
                 f"{self.path} was written by a newer t3poll (format {version}; this one reads up to "
-                f"{len(self._migrations)}). Upgrade t3poll, and restart any MCP server that is still open."
+                f"{len(self._migrations)}).",
+                "Upgrade t3poll, and restart any MCP server that is still open.",
             )
         return version
 
     def _migrate(self, connection: Connection) -> None:
         foreign = "SELECT 1 FROM sqlite_master, pragma_user_version WHERE user_version <= 0"
         if connection.execute(foreign).fetchone():
-            raise T3pollError(f"{self.path} is some other database. Move it away, or set T3POLL_HOME.")
+            raise Unusable(f"{self.path} is some other database.", "Move it away, or set T3POLL_HOME.")
         _switch_to_wal(connection)
         with connection:
             connection.execute("BEGIN IMMEDIATE")
             # Another process may have got here first.
-            for script in self._migrations[self._checked_version(connection) :]:
-                for statement in script.split(";"):
-                    connection.execute(statement)
+            for migration in self._migrations[self._checked_version(connection) :]:
+                for step in migration:
+                    _run(step, connection)
             connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
 
     @contextmanager
@@ -154,7 +165,15 @@ class Database:
             else:
                 mend = "Check the free space and the permissions there."
             state = "is damaged" if is_damage(error) else "cannot be used"
-            raise T3pollError(f"{self.path} {state}: {error}. {mend}") from error
+            raise Unusable(f"{self.path} {state}: {error}.", mend) from error
+
+
+def _run(step: Step, connection: Connection) -> None:
+    if isinstance(step, str):
+        for statement in step.split(";"):  # `executescript` would commit.
+            connection.execute(statement)
+    else:
+        step(connection)
 
 
 def _switch_to_wal(connection: Connection) -> None:

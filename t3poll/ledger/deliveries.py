@@ -5,26 +5,35 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from sqlite3 import Connection, Row
-from typing import Any
+from typing import Any, NamedTuple
 
-from t3poll.ledger import history, unsent, watches
+from t3poll.ledger import history, transitions, unsent, watches
 from t3poll.ledger.history import Kind
-from t3poll.ledger.watches import Watch
-from t3poll.news.items import Label
+from t3poll.ledger.watches import WAKES_AN_HOUR, Receipt, Watch
 from t3poll.news.message import MOST_ITEMS, Section, compose, headline
+from t3poll.support.stored import Format
 
-WAKES_AN_HOUR = 30
 _NAMESPACE = uuid.UUID("7d3a5b0e-6c1f-4e8a-9b52-3f0c8d41a7e6")
+_COMMAND = Format("a frozen command")
+
+
+class FrozenCommand(NamedTuple):
+    command_id: str
+    message_id: str
+    text: str
+    created_at: float
+    attempts: int  # Sends that were begun.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery:
-    """A destination's row."""
+    """A row of `destinations`, field for column. Only the destination can read its route and its memo."""
 
     key: str
     kind: str
     name: str
     title: str
+    served_by_consumer: bool
     route: dict[str, Any]
     memo: dict[str, Any]
     due: float | None
@@ -32,13 +41,17 @@ class Delivery:
     failures: int
     waiting: str | None
     ordinal: int
-    command: dict[str, Any] | None
+    command: FrozenCommand | None
 
 
 def _delivery(row: Row) -> Delivery:
-    return Delivery(
-        **dict(row) | {name: json.loads(row[name] or "null") for name in ("route", "memo", "command")}
-    )
+    decoded = {
+        "served_by_consumer": bool(row["served_by_consumer"]),
+        "route": json.loads(row["route"]),
+        "memo": json.loads(row["memo"]),
+        "command": row["command"] and FrozenCommand(**_COMMAND.opened(json.loads(row["command"]))),
+    }
+    return Delivery(**dict(row) | decoded)
 
 
 def get(db: Connection, key: str) -> Delivery | None:
@@ -46,20 +59,31 @@ def get(db: Connection, key: str) -> Delivery | None:
     return _delivery(row) if row else None
 
 
-def in_use(db: Connection, kind: str) -> list[Delivery]:
+def of_watch(db: Connection, watch: Watch) -> Delivery:
+    delivery = get(db, watch.destination)
+    assert delivery, "a foreign key keeps it"
+    return delivery
+
+
+def in_use(db: Connection) -> list[Delivery]:
     live = "SELECT destination FROM watches WHERE ended_at IS NULL"
-    query = f"SELECT * FROM destinations WHERE kind = ? AND (due IS NOT NULL OR key IN ({live}))"
-    return [_delivery(row) for row in db.execute(query, (kind,))]
+    query = f"SELECT * FROM destinations WHERE due IS NOT NULL OR key IN ({live})"
+    return [_delivery(row) for row in db.execute(query)]
 
 
-def save_address(
-    db: Connection, *, key: str, kind: str, name: str, title: str, route: Mapping[str, Any]
-) -> None:
+def add(db: Connection, *, key: str, kind: str, name: str, title: str, served_by_consumer: bool) -> None:
+    """One that is there already takes the title. Follow it with `reroute`."""
+    db.execute(
+        "INSERT INTO destinations (key, kind, name, title, served_by_consumer, route) "
+        "VALUES (?, ?, ?, ?, ?, '{}') ON CONFLICT (key) DO UPDATE SET title = excluded.title",
+        (key, kind, name, title, served_by_consumer),
+    )
+
+
+def reroute(db: Connection, key: str, route: Mapping[str, Any]) -> None:
     """The newest route is the one that has just worked, so a backoff on the old one ends."""
     db.execute(
-        "INSERT INTO destinations (key, kind, name, title, route) VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) "
-        "DO UPDATE SET title = excluded.title, route = excluded.route, due = min(due, tried_at)",
-        (key, kind, name, title, json.dumps(route)),
+        "UPDATE destinations SET route = ?, due = min(due, tried_at) WHERE key = ?", (json.dumps(route), key)
     )
 
 
@@ -82,12 +106,12 @@ def next_wake_at(db: Connection, delivery: Delivery, now: float) -> float | None
     return min((_free_at(watch, now) for watch in _with_news(db, delivery.key, "wakes")), default=None)
 
 
-def begin_send(db: Connection, key: str, memo: Mapping[str, Any], now: float) -> dict[str, Any] | None:
+def begin_send(db: Connection, key: str, memo: Mapping[str, Any], now: float) -> FrozenCommand | None:
     """The frozen command, or a new one. Once this is committed, it may have been sent."""
     delivery = get(db, key)
     command = (delivery.command or _freeze(db, delivery, now)) if delivery else None
     if command:
-        begun = command | {"attempts": command["attempts"] + 1}
+        begun = _COMMAND.stamped(command._replace(attempts=command.attempts + 1)._asdict())
         db.execute(
             "UPDATE destinations SET command = ?, memo = ? WHERE key = ?",
             (json.dumps(begun), json.dumps(memo), key),
@@ -95,7 +119,7 @@ def begin_send(db: Connection, key: str, memo: Mapping[str, Any], now: float) ->
     return command
 
 
-def _freeze(db: Connection, delivery: Delivery, now: float) -> dict[str, Any] | None:
+def _freeze(db: Connection, delivery: Delivery, now: float) -> FrozenCommand | None:
     waking = _with_news(db, delivery.key, "wakes")
     if not waking:
         return None
@@ -107,57 +131,39 @@ def _freeze(db: Connection, delivery: Delivery, now: float) -> dict[str, Any] | 
     db.executemany("UPDATE news SET frozen = 1 WHERE watch = ?", [(watch.id,) for watch in included])
     db.execute("UPDATE destinations SET ordinal = ordinal + 1 WHERE key = ?", (delivery.key,))
     unique = json.dumps([delivery.key, sorted(w.registration for w in included), delivery.ordinal + 1, text])
-    return {
-        "command_id": str(uuid.uuid5(_NAMESPACE, f"command {unique}")),
-        "message_id": str(uuid.uuid5(_NAMESPACE, f"message {unique}")),
-        "text": text,
-        "created_at": now,
-        "attempts": 0,
-    }
+    return FrozenCommand(
+        command_id=str(uuid.uuid5(_NAMESPACE, f"command {unique}")),
+        message_id=str(uuid.uuid5(_NAMESPACE, f"message {unique}")),
+        text=text,
+        created_at=now,
+        attempts=0,
+    )
 
 
-def _is_frozen(db: Connection, key: str, command: Mapping[str, Any]) -> bool:
-    """`stop` can drop a command while it is being sent."""
+def _take_command(db: Connection, key: str, command_id: str) -> FrozenCommand | None:
+    """None if `stop` dropped it while it was being sent."""
     delivery = get(db, key)
-    return bool(delivery and delivery.command and delivery.command["command_id"] == command["command_id"])
+    if not (delivery and delivery.command and delivery.command.command_id == command_id):
+        return None
+    db.execute("UPDATE destinations SET command = NULL WHERE key = ?", (key,))
+    return delivery.command
 
 
-def accept(db: Connection, key: str, command: Mapping[str, Any], sequence: int | None, now: float) -> None:
-    if not _is_frozen(db, key, command):
+def accept(db: Connection, key: str, command_id: str, sequence: int | None, now: float) -> None:
+    if not (command := _take_command(db, key, command_id)):
         return
     for watch in _with_news(db, key, "frozen"):
         news = unsent.of_watch(db, watch.id, frozen=True)
-        waking = [item for item in news if item.wakes]
         db.execute("DELETE FROM news WHERE watch = ? AND frozen", (watch.id,))
-        history.add_one(
-            db,
-            watch.id,
-            now,
-            Kind.WAKE,
-            headline(news),
-            command_id=command["command_id"],
-            message=command["text"],
-        )
-        receipt = {"messageId": command["message_id"], "acceptedAt": round(now * 1000), "sequence": sequence}
-        watches.update(db, watch.id, last_delivery=receipt | {"commandId": command["command_id"]})
+        history.add(db, watch.id, now, Kind.WAKE, headline(news), command_id=command_id, message=command.text)
+        transitions.record_wake(db, watch, news, Receipt(command_id, command.message_id, now, sequence))
         if watch.ending and not unsent.would_wake(db, watch.id):
             unsent.discard(db, watch)
-        if waking:
-            watches.update(
-                db,
-                watch.id,
-                recent_wakes=[*watch.recent_wakes, now][-WAKES_AN_HOUR:],
-                automatic_wakes=watch.automatic_wakes + all(item.automatic for item in waking),
-            )
-        if watch.options.remind and any(item.label is not Label.REMINDER for item in waking):
-            remind_at = now + watch.options.remind
-            watches.update(db, watch.id, remind_at=remind_at, due=min(watch.due, remind_at))
-    db.execute("UPDATE destinations SET command = NULL WHERE key = ?", (key,))
 
 
-def thaw(db: Connection, key: str, command: Mapping[str, Any], now: float) -> None:
+def thaw(db: Connection, key: str, command_id: str, now: float) -> None:
     """After a proven rejection: the news waits again, for a command with new ids."""
-    if not _is_frozen(db, key, command):
+    if not _take_command(db, key, command_id):
         return
     for watch in _with_news(db, key, "frozen"):
         later = "SELECT subject FROM news WHERE watch = :watch AND NOT frozen"
@@ -166,7 +172,9 @@ def thaw(db: Connection, key: str, command: Mapping[str, Any], now: float) -> No
         )
         db.execute("UPDATE news SET frozen = 0 WHERE watch = ?", (watch.id,))
         unsent.withdraw_outdated(db, watch.id, now)
-    db.execute("UPDATE destinations SET command = NULL WHERE key = ?", (key,))
+        if watch.remind_at is not None and not unsent.would_wake(db, watch.id):
+            # One that was waiting behind this news falls due again.
+            transitions.set_reminder(db, watch, max(watch.remind_at, now))
 
 
 def reschedule(
@@ -190,7 +198,7 @@ def reschedule(
         reason = f"There have been {WAKES_AN_HOUR} wakes within an hour, so news is merged and sent later."
     if reason and reason != delivery.waiting:
         for watch in _with_news(db, key, "wakes"):
-            history.add_one(db, watch.id, now, Kind.HELD, reason)
+            history.add(db, watch.id, now, Kind.HELD, reason)
     db.execute(
         "UPDATE destinations SET due = ?, tried_at = ?, failures = ?, waiting = ?, memo = ? WHERE key = ?",
         (wake_at and max(wake_at, now + wait), now, failures, reason, json.dumps(memo), key),

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from sqlite3 import Connection, Row
+from sqlite3 import Connection
+from typing import NamedTuple
 
 MOST_PER_WATCH = 500
 MOST_AT_ONCE = 40
@@ -17,14 +18,25 @@ class Kind(StrEnum):
     ERROR = "error"
 
 
-def add(db: Connection, watch_id: str, now: float, kind: Kind, texts: Sequence[str]) -> None:
-    if len(texts) > MOST_AT_ONCE:
-        texts = [*texts[:MOST_AT_ONCE], f"And {len(texts) - MOST_AT_ONCE} more."]
-    for text in texts:
-        add_one(db, watch_id, now, kind, text)
+class Entry(NamedTuple):
+    id: int
+    watch_id: str
+    url: str
+    at: float
+    kind: Kind
+    text: str
+    command_id: str | None
 
 
-def add_one(
+class Wake(NamedTuple):
+    """A message that a destination accepted."""
+
+    entry_id: int
+    command_id: str
+    message: str
+
+
+def add(
     db: Connection,
     watch_id: str,
     now: float,
@@ -45,19 +57,28 @@ def add_one(
     )
 
 
-def latest(db: Connection, watch_ids: Sequence[str] | None, most: int) -> list[Row]:
+def add_all(db: Connection, watch_id: str, now: float, kind: Kind, texts: Sequence[str]) -> None:
+    if len(texts) > MOST_AT_ONCE:
+        texts = [*texts[:MOST_AT_ONCE], f"And {len(texts) - MOST_AT_ONCE} more."]
+    for text in texts:
+        add(db, watch_id, now, kind, text)
+
+
+def latest(db: Connection, watch_ids: Sequence[str] | None, most: int) -> list[Entry]:
     """Oldest first."""
     condition = "1" if watch_ids is None else f"watch IN ({', '.join('?' * len(watch_ids))})"
-    query = f"SELECT history.*, url FROM history JOIN watches ON watches.id = watch WHERE {condition}"
-    return db.execute(f"{query} ORDER BY history.id DESC LIMIT ?", [*(watch_ids or ()), most]).fetchall()[
-        ::-1
-    ]
+    rows = db.execute(
+        "SELECT history.id, watch, url, at, kind, text, command_id FROM history "
+        f"JOIN watches ON watches.id = watch WHERE {condition} ORDER BY history.id DESC LIMIT ?",
+        [*(watch_ids or ()), most],
+    )
+    return [Entry(*row)._replace(kind=Kind(row["kind"])) for row in reversed(rows.fetchall())]
 
 
 def last_id(db: Connection) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM history").fetchone()[0])
 
 
-def wakes_after(db: Connection, watch_id: str, entry_id: int) -> list[Row]:
-    query = "SELECT * FROM history WHERE watch = ? AND id > ? AND kind = ? ORDER BY id"
-    return db.execute(query, (watch_id, entry_id, Kind.WAKE)).fetchall()
+def wakes_after(db: Connection, watch_id: str, entry_id: int) -> list[Wake]:
+    query = "SELECT id, command_id, message FROM history WHERE watch = ? AND id > ? AND kind = ? ORDER BY id"
+    return [Wake(*row) for row in db.execute(query, (watch_id, entry_id, Kind.WAKE))]

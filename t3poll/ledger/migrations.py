@@ -1,6 +1,26 @@
-"""The ledger's schema. Entry N takes a ledger from version N to N + 1; released entries never change."""
+"""The ledger's formats. Entry N takes a ledger from format N to N + 1; released entries never change."""
 
-MIGRATIONS = (
+import json
+from collections.abc import Callable, Sequence
+from sqlite3 import Connection
+from typing import Any
+
+Step = str | Callable[[Connection], None]  # SQL statements, or Python.
+Migration = Sequence[Step]
+
+
+def rewrite_json(table: str, column: str, change: Callable[[Any], object]) -> Step:
+    def step(db: Connection) -> None:
+        rows = db.execute(f"SELECT rowid, {column} FROM {table} WHERE {column} IS NOT NULL").fetchall()
+        db.executemany(
+            f"UPDATE {table} SET {column} = ? WHERE rowid = ?",
+            [(json.dumps(change(json.loads(text))), rowid) for rowid, text in rows],
+        )
+
+    return step
+
+
+_FORMAT_1 = (
     """
     CREATE TABLE destinations (
         key TEXT PRIMARY KEY,
@@ -94,3 +114,31 @@ MIGRATIONS = (
     CREATE INDEX history_of_watch ON history (watch, id)
     """,
 )
+
+_FORMAT_2 = (
+    """
+    ALTER TABLE destinations ADD served_by_consumer INTEGER NOT NULL DEFAULT 1;
+    UPDATE destinations SET served_by_consumer = kind != 'terminal';
+
+    ALTER TABLE watches ADD retry_at REAL;
+    ALTER TABLE watches ADD in_fleet INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE watches ADD failing_since REAL;
+    ALTER TABLE watches ADD outage_told INTEGER NOT NULL DEFAULT 0;
+    UPDATE watches SET retry_at = due WHERE error IS NOT NULL;
+
+    UPDATE news SET label = lower(replace(label, ' ', '_'))
+    """,
+    rewrite_json("watches", "recent_wakes", lambda times: {"at": times}),
+    rewrite_json(
+        "watches",
+        "last_delivery",
+        lambda shown: {
+            "command_id": shown["commandId"],
+            "message_id": shown["messageId"],
+            "accepted_at": shown["acceptedAt"] / 1000,
+            "sequence": shown["sequence"],
+        },
+    ),
+)
+
+MIGRATIONS: tuple[Migration, ...] = (_FORMAT_1, _FORMAT_2)

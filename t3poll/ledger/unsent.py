@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from t3poll.ledger import history
 from t3poll.ledger.history import Kind
-from t3poll.ledger.watches import Ending, Watch, update
+from t3poll.ledger.watches import Watch
 from t3poll.news.items import Label, News
+from t3poll.support.text import counted
 
 
 def _news(row: Row) -> News:
     flags = {name: bool(row[name]) for name in ("wakes", "fleeting", "automatic")}
-    return News(label=Label(row["label"]), text=row["text"], subject=row["subject"], url=row["url"], **flags)
+    label = Label[row["label"].upper()]
+    return News(label=label, text=row["text"], subject=row["subject"], url=row["url"], **flags)
 
 
 def of_watch(db: Connection, watch_id: str, *, frozen: bool = False) -> list[News]:
@@ -47,7 +49,7 @@ def add(db: Connection, watch: Watch, news: Sequence[News], now: float) -> None:
     for item in news:
         # An edit of something still unsent adds nothing, unless it may wake and that may not.
         same = "FROM news WHERE watch = :watch AND subject = :subject AND NOT frozen"
-        values = asdict(item) | {"watch": watch.id}
+        values = asdict(item) | {"watch": watch.id, "label": item.label.name.lower()}
         db.execute(f"DELETE {same} AND wakes < :wakes", values)
         db.execute(
             "INSERT INTO news (watch, label, text, subject, url, wakes, fleeting, automatic) "
@@ -56,7 +58,7 @@ def add(db: Connection, watch: Watch, news: Sequence[News], now: float) -> None:
             values,
         )
     texts = [item.text if item.wakes else f"{item.text} It rides along with the next wake." for item in news]
-    history.add(db, watch.id, now, Kind.NEWS, texts)
+    history.add_all(db, watch.id, now, Kind.NEWS, texts)
     if any(item.wakes for item in news):
         # A backoff stands. A hold is looked at again, since this news may be the one that can go.
         db.execute(
@@ -80,7 +82,7 @@ def withdraw_outdated(db: Connection, watch_id: str, now: float) -> None:
     gone = "FROM news WHERE watch = ? AND outdated AND NOT frozen"
     texts = [row[0] for row in db.execute(f"SELECT text {gone}", (watch_id,))]
     db.execute(f"DELETE {gone}", (watch_id,))
-    history.add(
+    history.add_all(
         db,
         watch_id,
         now,
@@ -109,9 +111,5 @@ def discard(db: Connection, watch: Watch) -> int:
     return count
 
 
-def end_watch(db: Connection, watch: Watch, ending: Ending, now: float) -> None:
-    update(db, watch.id, ending=ending, ended_at=watch.ended_at or now, error=None)
-    db.execute("DELETE FROM told WHERE watch = ?", (watch.id,))
-    if ending is Ending.STOPPED or not would_wake(db, watch.id):
-        discard(db, watch)
-    history.add_one(db, watch.id, now, Kind.WATCH, f"The watch is {ending}.")
+def lapse_notice(count: int) -> str:
+    return f"{counted(count, 'item')} of news lapsed, still unsent 24 hours after the watch ended."

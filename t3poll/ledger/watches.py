@@ -1,12 +1,16 @@
-"""Watches: storing, finding and changing them."""
+"""Watches: their record, and finding them. `transitions` changes them."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from sqlite3 import Connection, Row
-from typing import Any
+from typing import Any, NamedTuple
 
 from t3poll.news.items import Options
+from t3poll.support.stored import Format
+
+WAKES_AN_HOUR = 30
 
 
 class Ending(StrEnum):
@@ -15,8 +19,19 @@ class Ending(StrEnum):
     STOPPED = "stopped"
 
 
+class Receipt(NamedTuple):
+    """For a wake that a destination accepted."""
+
+    command_id: str
+    message_id: str
+    accepted_at: float
+    sequence: int | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Watch:
+    """A row of `watches`, field for column."""
+
     id: str
     registration: str  # New each time the watch begins, so that no earlier work can touch it.
     destination: str
@@ -29,48 +44,74 @@ class Watch:
     head: str
     created_at: float
     expires_at: float
-    ended_at: float | None
-    ending: str | None
-    lapsed: int
+    ended_at: float | None = None
+    ending: Ending | None = None
+    lapsed: int = 0
 
-    due: float  # The earliest of the five times below and `expires_at`, unless it is backing off.
-    tick_at: float  # The regular poll.
-    sweep_at: float  # The full read.
-    look_at: float | None  # The read that a rule needs.
-    remind_at: float | None
-    nudged_at: float  # When a webhook last asked for a read.
-    busy_until: float
-    clock_offset: float  # Added to the time that the rules see, so that it never runs backwards.
+    due: float = 0.0  # Follows from the rest: see `due`.
+    tick_at: float = 0.0  # The regular poll.
+    sweep_at: float = 0.0  # The full read.
+    look_at: float | None = None  # The read that a rule needs.
+    retry_at: float | None = None  # While polls fail, in place of those three.
+    remind_at: float | None = None
+    nudged_at: float = 0.0  # When a webhook last asked for a read.
+    in_fleet: bool = False
+    busy_until: float = 0.0
+    clock_offset: float = 0.0  # Added to the time that the rules see, so that it never runs backwards.
     tried_at: float
     last_poll: float
     version: str  # Of the reading that was judged last.
-    fingerprint: dict[str, str]
+    fingerprint: dict[str, str] = field(default_factory=dict)
 
-    failures: int
-    error: str | None
-    needs_token: int
-    unreadable_since: float | None
-    problem_told: int
+    failures: int = 0
+    error: str | None = None
+    needs_token: bool = False
+    failing_since: float | None = None  # A wait for a rate limit begins it only once the watch has expired.
+    unreadable_since: float | None = None  # For a reason that only a person can mend.
+    outage_told: bool = False
+    problem_told: bool = False
 
-    automatic_wakes: int
-    recent_wakes: list[float]
-    last_delivery: dict[str, Any] | None
+    automatic_wakes: int = 0
+    recent_wakes: tuple[float, ...] = ()
+    last_delivery: Receipt | None = None
 
 
-_JSON_COLUMNS = ("options", "fingerprint", "recent_wakes", "last_delivery")
+class _JsonColumn(NamedTuple):
+    format: Format
+    to_fields: Callable[[Any], dict[str, Any]]
+    from_fields: Callable[[dict[str, Any]], object]
+
+
+def _options(fields: dict[str, Any]) -> Options:
+    frozen: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
+    return Options(**frozen)
+
+
+_JSON_COLUMNS = {
+    "options": _JsonColumn(Format("a watch's options"), asdict, _options),
+    "fingerprint": _JsonColumn(Format("a fingerprint"), dict, dict),
+    "recent_wakes": _JsonColumn(
+        Format("the times of wakes"), lambda at: {"at": at}, lambda f: tuple(f["at"])
+    ),
+    "last_delivery": _JsonColumn(Format("a receipt"), Receipt._asdict, lambda fields: Receipt(**fields)),
+}
+_FLAGS = ("in_fleet", "needs_token", "outage_told", "problem_told")
 
 
 def _watch(row: Row) -> Watch:
-    fields = dict(row) | {name: json.loads(row[name] or "null") for name in _JSON_COLUMNS}
-    options: dict[str, Any] = {
-        name: tuple(v) if isinstance(v, list) else v for name, v in fields["options"].items()
-    }
-    fields["options"] = Options(**options)
+    fields = dict(zip(row.keys(), row, strict=True))
+    for name, column in _JSON_COLUMNS.items():
+        fields[name] = fields[name] and column.from_fields(column.format.opened(json.loads(fields[name])))
+    for name in _FLAGS:
+        fields[name] = bool(fields[name])
+    fields["ending"] = fields["ending"] and Ending(fields["ending"])
     return Watch(**fields)
 
 
-def _stored(columns: dict[str, Any]) -> list[Any]:
-    return [json.dumps(v, default=asdict) if name in _JSON_COLUMNS else v for name, v in columns.items()]
+def _stored(name: str, value: object) -> object:
+    if value is not None and (column := _JSON_COLUMNS.get(name)):
+        return json.dumps(column.format.stamped(column.to_fields(value)))
+    return value
 
 
 def _select(db: Connection, condition: str, *values: object) -> list[Watch]:
@@ -79,6 +120,12 @@ def _select(db: Connection, condition: str, *values: object) -> list[Watch]:
 
 def get(db: Connection, watch_id: str) -> Watch | None:
     return next(iter(_select(db, "id = ?", watch_id)), None)
+
+
+def reload(db: Connection, watch_id: str) -> Watch:
+    watch = get(db, watch_id)
+    assert watch
+    return watch
 
 
 def find(db: Connection, *, destination: str, host: str, node_id: str, number: int) -> Watch | None:
@@ -147,37 +194,34 @@ def accesses_in_use(db: Connection) -> set[str]:
     return {row[0] for row in db.execute("SELECT access FROM watches WHERE ended_at IS NULL")}
 
 
-def insert(db: Connection, **columns: Any) -> None:
-    """Columns that are not given start afresh, also where the id was used before. Its news is kept."""
-    names = [row["name"] for row in db.execute("PRAGMA table_info(watches)")]
-    afresh = ", ".join(f"{name} = excluded.{name}" for name in names if name != "id")
+def write_all(db: Connection, watch: Watch) -> None:
+    """For `transitions` alone. A watch that had this id is overwritten, and its news is kept."""
+    columns = {name: _stored(name, value) for name, value in vars(watch).items()}
+    afresh = ", ".join(f"{name} = :{name}" for name in columns if name != "id")
     db.execute(
-        f"INSERT INTO watches ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) "
+        f"INSERT INTO watches ({', '.join(columns)}) VALUES (:{', :'.join(columns)}) "
         f"ON CONFLICT (id) DO UPDATE SET {afresh}",
-        _stored(columns),
+        columns,
     )
 
 
-def update(db: Connection, watch_id: str, **columns: Any) -> None:
-    assignments = ", ".join(f"{name} = ?" for name in columns)
-    db.execute(f"UPDATE watches SET {assignments} WHERE id = ?", [*_stored(columns), watch_id])
-
-
-def reload(db: Connection, watch_id: str) -> Watch:
-    watch = get(db, watch_id)
-    assert watch
-    return watch
+def write_changes(db: Connection, before: Watch, after: Watch) -> None:
+    """For `transitions` alone."""
+    old = vars(before)
+    if columns := {name: _stored(name, value) for name, value in vars(after).items() if value != old[name]}:
+        assignments = ", ".join(f"{name} = ?" for name in columns)
+        db.execute(f"UPDATE watches SET {assignments} WHERE id = ?", [*columns.values(), before.id])
 
 
 def told(db: Connection, watch_id: str) -> str:
+    """What the rules remember. Only they can read it."""
     return str(db.execute("SELECT state FROM told WHERE watch = ?", (watch_id,)).fetchone()[0])
 
 
 def set_told(db: Connection, watch_id: str, state: str) -> None:
-    db.execute("REPLACE INTO told VALUES (?, ?)", (watch_id, state))
+    changed = "DO UPDATE SET state = excluded.state WHERE state != excluded.state"
+    db.execute(f"INSERT INTO told VALUES (?, ?) ON CONFLICT (watch) {changed}", (watch_id, state))
 
 
-def nudge(db: Connection, watch: Watch, now: float) -> None:
-    """Poll now, but no more than once a second and never against a backoff."""
-    due = watch.due if watch.error else min(watch.due, max(now, watch.tried_at + 1))
-    update(db, watch.id, nudged_at=now, due=due)
+def forget_told(db: Connection, watch_id: str) -> None:
+    db.execute("DELETE FROM told WHERE watch = ?", (watch_id,))

@@ -1,9 +1,11 @@
 """News about the watch itself."""
 
 from t3poll.news.items import Label, News
+from t3poll.support import clock
 from t3poll.support.text import one_line
 
 UNREADABLE_LIMIT = 15 * 60
+OUTAGE_LIMIT = 60 * 60
 
 
 def expired() -> News:
@@ -21,3 +23,20 @@ def unreadable(reason: str) -> News:
     """`reason` is in our own words. The next good read withdraws this."""
     text = f"Watch problem: the pull request has been unreadable for 15 minutes. {one_line(reason)}"
     return News(label=Label.WATCH_PROBLEM, text=text, subject="unreadable", fleeting=True)
+
+
+def outage() -> News:
+    """It gives no reason, since an outage's can quote a server. The next good read withdraws this."""
+    text = (
+        "Watch problem: the pull request has been unreadable for an hour. t3poll goes on trying, and its "
+        "list shows why it fails."
+    )
+    return News(label=Label.WATCH_PROBLEM, text=text, subject="outage", fleeting=True)
+
+
+def last_read_failed(last_good_read: float) -> News:
+    """Watching again withdraws this."""
+    text = (
+        f"Watch problem: the last read failed, so nothing after {clock.iso(last_good_read)[:19]}Z was seen."
+    )
+    return News(label=Label.WATCH_PROBLEM, text=text, subject="last read", fleeting=True)

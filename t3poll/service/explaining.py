@@ -5,10 +5,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from t3poll.destinations.registry import turn_of
 from t3poll.ledger import history
 from t3poll.ledger.database import open_ledger
 from t3poll.service.selecting import select_watches
-from t3poll.service.views import turn_of
 from t3poll.support import clock
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
@@ -23,11 +23,11 @@ def log(target: str | None, folder: Path, most: int) -> dict[str, Any]:
             rows = history.latest(db, ids, most + 1)
     entries = []
     for row in rows[-most:]:
-        entry = {"at": clock.iso(row["at"]), "watch": row["watch"], "pr": row["url"]}
-        entry |= {"kind": row["kind"], "text": row["text"]}
-        if row["command_id"]:
-            entry["commandId"] = row["command_id"]
-            if turn := turn_of(row["command_id"]):
+        entry: dict[str, Any] = {"at": clock.iso(row.at), "watch": row.watch_id, "pr": row.url}
+        entry |= {"kind": row.kind, "text": row.text}
+        if row.command_id:
+            entry["commandId"] = row.command_id
+            if turn := turn_of(row.command_id):
                 entry["turn"] = turn
         entries.append(entry)
     return {"entries": entries, "earlier": len(rows) > most}

@@ -28,7 +28,7 @@ class Following:
             views = [watch_view(db, watch) for watch in found]
             wakes = [wake for watch in found for wake in history.wakes_after(db, watch.id, 0)]
         self.live = [view for view in views if view["status"] in ("watching", "finishing")]
-        self.wakes = {wake["command_id"]: wake["message"] for wake in sorted(wakes, key=lambda w: w["id"])}
+        self.wakes = {wake.command_id: wake.message for wake in sorted(wakes)}
         self._version = version
 
     def keep_polled(self) -> None:
@@ -38,7 +38,4 @@ class Following:
     def reroute(self, **changes: Any) -> None:
         with self._ledger.write(durable=True) as db:
             if old := deliveries.get(db, self._key):
-                route = old.route | changes
-                deliveries.save_address(
-                    db, key=old.key, kind=old.kind, name=old.name, title=old.title, route=route
-                )
+                deliveries.reroute(db, old.key, old.route | changes)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from t3poll.github.access import Access
-from t3poll.ledger import watches
+from t3poll.ledger import transitions, watches
 from t3poll.ledger.database import Database
 from t3poll.ledger.watches import Watch
 from t3poll.support import clock
@@ -19,9 +19,8 @@ def offer_token(ledger: Database, failing: list[Watch]) -> None:
                 if watch.host == host and watch.access != access.id and _can_read(access, watch):
                     with ledger.write() as db:
                         access.save()
-                        watches.update(
-                            db, watch.id, access=access.id, needs_token=0, failures=0, due=clock.now()
-                        )
+                        if current := watches.get(db, watch.id):
+                            transitions.change_access(db, current, access.id, clock.now())
 
 
 def _can_read(access: Access, watch: Watch) -> bool:

@@ -4,8 +4,8 @@ from sqlite3 import Connection
 from typing import Any
 
 from t3poll.destinations import registry
-from t3poll.destinations.protocol import TurnView
-from t3poll.ledger import deliveries, owed, unsent
+from t3poll.engine.addresses import address_of
+from t3poll.ledger import deliveries, unsent
 from t3poll.ledger.watches import Watch
 from t3poll.support import clock
 from t3poll.support.text import one_line
@@ -14,17 +14,15 @@ _RIDERS_SHOWN = 5
 
 
 def watch_view(db: Connection, watch: Watch) -> dict[str, Any]:
-    delivery = deliveries.get(db, watch.destination)
-    assert delivery
+    delivery, receipt = deliveries.of_watch(db, watch), watch.last_delivery
+    destination = registry.reach(address_of(delivery)).describe(receipt.command_id if receipt else None)
     counts = unsent.counts(db, watch.id)
     owes = counts.waking or counts.frozen
-    waiting = delivery.waiting if owes else None
-    if owes and delivery.kind == owed.TERMINAL:
-        waiting = waiting or "News is waiting for `t3poll wait`."
+    waiting = (delivery.waiting or destination.waiting) if owes else None
     view: dict[str, Any] = {
         "id": watch.id,
         "pr": watch.url,
-        "threadId": delivery.name if delivery.kind == "t3" else None,
+        "threadId": destination.thread_id,
         "threadTitle": one_line(delivery.title, 200),
         "status": "watching" if not watch.ending else "finishing" if owes else watch.ending,
         "intervalSeconds": watch.options.interval,
@@ -32,16 +30,20 @@ def watch_view(db: Connection, watch: Watch) -> dict[str, Any]:
         "expiresAt": clock.iso(watch.expires_at),
         "pendingChanges": counts.waking + counts.riding,
         "pendingDelivery": bool(counts.frozen),
-        "lastDelivery": watch.last_delivery,
+        "lastDelivery": receipt
+        and {
+            "messageId": receipt.message_id,
+            "acceptedAt": round(receipt.accepted_at * 1000),
+            "sequence": receipt.sequence,
+            "commandId": receipt.command_id,
+        },
         "error": watch.error,
-        "deliveryStatus": owed.lapse_notice(watch.lapsed) if watch.lapsed else waiting,
+        "deliveryStatus": unsent.lapse_notice(watch.lapsed) if watch.lapsed else waiting,
     }
     # The rest only where it says something, since an agent pays for every word.
     rest = {
-        "agent": delivery.kind == "agent" and delivery.name,
-        "lastTurn": delivery.kind == "agent"
-        and watch.last_delivery
-        and turn_of(watch.last_delivery["commandId"]),
+        "agent": destination.agent,
+        "lastTurn": destination.last_turn,
         "remindSeconds": watch.options.remind,
         "mute": list(watch.options.mute),
         "muteAuthors": list(watch.options.mute_authors),
@@ -49,10 +51,6 @@ def watch_view(db: Connection, watch: Watch) -> dict[str, Any]:
         "ridingAlong": counts.riding and unsent.riders(db, watch.id, _RIDERS_SHOWN),
     }
     return view | {name: value for name, value in rest.items() if value}
-
-
-def turn_of(command_id: str) -> TurnView | None:
-    return registry.turn_of(command_id)
 
 
 def short_pr(url: str) -> str:

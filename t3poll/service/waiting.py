@@ -7,7 +7,7 @@ from typing import Any
 
 from t3poll.destinations.protocol import Command
 from t3poll.destinations.terminal import Terminal
-from t3poll.engine.delivery import deliver
+from t3poll.engine.delivery import try_delivery
 from t3poll.github.reference import PullRef, parse_reference
 from t3poll.ledger import deliveries, history, owed, unsent, watches
 from t3poll.ledger.database import Database, open_ledger
@@ -84,7 +84,7 @@ def _rejoin(ledger: Database, pr: str | None, choices: Choices, caller: Caller) 
             db, Terminal.bind(None, caller, reference.url).key
         )
         for watch in earlier:
-            if not watch.destination.startswith(owed.TERMINAL):
+            if deliveries.of_watch(db, watch).served_by_consumer:
                 continue
             if not watch.ending:
                 return change_options(db, watch, choices).id
@@ -115,8 +115,8 @@ class _Waiter:
             delivery = deliveries.get(db, watch.destination)
             wakes = history.wakes_after(db, watch.id, self._seen)
         for wake in wakes:
-            self._seen = wake["id"]
-            self._show(watch, wake["command_id"], wake["message"])
+            self._seen = wake.entry_id
+            self._show(watch, wake.command_id, wake.message)
             if not follow:
                 return False
         if delivery is None or delivery.due is None:
@@ -135,7 +135,7 @@ class _Waiter:
         lock = Lock(state_home() / "waiting" / f"{watch.id[:2]}.lock")
         if lock.acquire(0):
             try:
-                deliver(self._ledger, watch.destination, lambda address: Terminal(address, show))
+                try_delivery(self._ledger, watch.destination, lambda address: Terminal(address, show))
             finally:
                 lock.release()
 

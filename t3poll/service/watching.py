@@ -3,21 +3,22 @@
 import uuid
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from sqlite3 import Connection
 from typing import Any
 
 from t3poll.destinations import registry
 from t3poll.destinations.protocol import Address
-from t3poll.engine import cadence
+from t3poll.engine import schedule
+from t3poll.engine.addresses import save_address
 from t3poll.engine.consumer import ConsumerView
-from t3poll.engine.recording import judgement_columns
+from t3poll.engine.secrets import forget_unused
 from t3poll.github.access import Access
 from t3poll.github.fingerprint import Fingerprint, Part, take_fingerprints
 from t3poll.github.reader import Reader
 from t3poll.github.reading import Reading, pull_state
-from t3poll.ledger import deliveries, history, unsent, watches
+from t3poll.ledger import transitions, watches
 from t3poll.ledger.database import Database, open_ledger
-from t3poll.ledger.history import Kind
 from t3poll.ledger.watches import Watch
 from t3poll.news.current import current
 from t3poll.news.items import Options
@@ -51,10 +52,9 @@ def register(
         if (state := pull_state(pull)) is not PullState.OPEN:
             raise T3pollError(f"{reference.url} is already {state}, so there is nothing to watch.")
         address = bind(reference.url)
-        if address.kind == "agent":
-            afterwards.callback(_hand_over, ledger, address)
+        afterwards.callback(_hand_over, ledger, address)
         with ledger.read() as db:
-            in_fleet = watches.count_pulls(db, client.access.id, cadence.FLEET_SIZE) >= cadence.FLEET_SIZE
+            in_fleet = watches.count_pulls(db, client.access.id, schedule.FLEET_SIZE) >= schedule.FLEET_SIZE
         # Taken before the lists are read, it spares the first poll from reading them again.
         fingerprint = take_fingerprints(client, [pull.node_id])[pull.node_id] if in_fleet else {}
         fingerprint.pop(Part.PULL, None)
@@ -75,8 +75,6 @@ def register(
 
 def _hand_over(ledger: Database, address: Address) -> None:
     """Stored or not, the environment that `bind` saved now stays only if the ledger needs it."""
-    from t3poll.service.forgetting import forget_unused
-
     registry.reach(address).hand_over()
     forget_unused(ledger)
 
@@ -97,19 +95,15 @@ def _store(
     if not known and watches.count_live(db) >= MOST_WATCHES:
         raise T3pollError(f"There are {MOST_WATCHES:,} live watches, t3poll's limit. Stop some first.")
     access.save()
-    deliveries.save_address(
-        db, key=address.key, kind=address.kind, name=address.name, title=address.title, route=address.route
-    )
+    save_address(db, address)
     if known and not known.ending:
         # This client has just read it, so its way in is at least as good as the one on file.
-        watches.update(db, known.id, access=access.id, failures=0, due=now if known.error else known.due)
-        return change_options(db, watches.reload(db, known.id), choices), False
+        return change_options(db, transitions.change_access(db, known, access.id, now), choices), False
 
-    watch_id, options = known.id if known else str(uuid.uuid4()), choices.applied_to(Options())
+    options = choices.applied_to(Options())
     judgement = baseline(snapshot, options, now)
-    watches.insert(
-        db,
-        id=watch_id,
+    new = Watch(
+        id=known.id if known else str(uuid.uuid4()),
         registration=str(uuid.uuid4()),
         destination=address.key,
         url=snapshot.url,
@@ -121,28 +115,17 @@ def _store(
         head=snapshot.head,
         created_at=now,
         expires_at=now + choices.seconds_to_live(),
+        look_at=judgement.look_at,
         remind_at=now + options.remind if options.remind else None,
+        busy_until=judgement.busy_until,
         tried_at=now,
         last_poll=now,
         version=reading.version,
         fingerprint=fingerprint,
-        **judgement_columns(judgement, 0),
     )
-    watches.set_told(db, watch_id, judgement.told)
-    unsent.withdraw_ending(db, watch_id)
-    unsent.withdraw(db, watch_id, judgement.standing, now)
-    history.add_one(
-        db,
-        watch_id,
-        now,
-        Kind.WATCH,
-        f"Watching from head {snapshot.head[:7]}. What is there counts as told.",
-    )
-    stored = watches.reload(db, watch_id)
-    tick_at = cadence.next_tick(stored, now, in_fleet=bool(fingerprint))
-    watches.update(db, watch_id, tick_at=tick_at, sweep_at=cadence.next_sweep(stored, now))
-    watches.update(db, watch_id, due=cadence.due_after_read(watches.reload(db, watch_id), in_fleet=False))
-    return watches.reload(db, watch_id), True
+    tick_at = schedule.next_tick(new, now, in_fleet=bool(fingerprint))
+    new = replace(new, tick_at=tick_at, sweep_at=schedule.next_sweep(new, now))
+    return transitions.begin(db, new, judgement), True
 
 
 def _start_consumer(ledger: Database) -> ConsumerView:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
 
-from t3poll.ledger import watches
+from t3poll.ledger import transitions, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.service.listing import resume
 from t3poll.support import clock
@@ -78,7 +78,7 @@ class Receiver(ThreadingHTTPServer):
                 watch for watch in watches.live_at(db, numbers, commits) if repository in watch.url.lower()
             ]
             for watch in matching:
-                watches.nudge(db, watch, clock.now())
+                transitions.nudge(db, watch, clock.now())
         if matching:
             resume(self._ledger)
 

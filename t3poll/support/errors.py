@@ -13,11 +13,15 @@ class T3pollError(Exception):
         self.mend = mend
 
 
+def system_failure(error: OSError) -> T3pollError:
+    place = f" ({error.filename})" if error.filename else ""
+    return T3pollError(f"{error.strerror or error}{place}.")
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     """Report a full disk or a forbidden folder like any other failure."""
     try:
         yield
     except OSError as error:
-        place = f" ({error.filename})" if error.filename else ""
-        raise T3pollError(f"{error.strerror or error}{place}.") from error
+        raise system_failure(error) from error

@@ -57,7 +57,7 @@ def checked_url(url: str, setting: str) -> str:
 
 
 @cache
-def _trust(authorities: str | None, folder: str | None) -> ssl.SSLContext:
+def trust(authorities: str | None, folder: str | None) -> ssl.SSLContext:
     """The system's authorities, certifi's (some Pythons see no others) and the user's own."""
     context = httpx.create_ssl_context(trust_env=False)
     context.load_default_certs()
@@ -74,10 +74,10 @@ def _trust(authorities: str | None, folder: str | None) -> ssl.SSLContext:
 class _Line:
     """One connection, which a timer can cut: httpx's timeouts are per read, so a drip never trips them."""
 
-    def __init__(self, proxy: str | None, trust: ssl.SSLContext) -> None:
+    def __init__(self, proxy: str | None, context: ssl.SSLContext) -> None:
         # A transport and no client: it keeps no cookies, and costs a third less for each request.
         self.transport = httpx.HTTPTransport(
-            proxy=proxy, verify=trust, limits=httpx.Limits(keepalive_expiry=75)
+            proxy=proxy, verify=context, limits=httpx.Limits(keepalive_expiry=75)
         )
         self.was_cut = False
         self._sockets: weakref.WeakSet[socket.socket] = weakref.WeakSet()
@@ -154,6 +154,6 @@ class Web:
             return self._idle[secure].pop()
         except IndexError:
             if secure:
-                return _Line(self._proxy, _trust(*self._authorities))
+                return _Line(self._proxy, trust(*self._authorities))
             # Plain http is loopback: it takes no proxy, and loading certificates is slow.
             return _Line(None, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))

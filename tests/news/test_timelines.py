@@ -36,6 +36,6 @@ BLIND = {"edits-and-deletions", "coderabbit-summary-after-review", "behind-last"
 
 @pytest.mark.parametrize("name", sorted(TIMELINES.keys() - BLIND))
 def test_timeline_among_many_pull_requests(world, name, monkeypatch):
-    monkeypatch.setattr("t3poll.engine.cadence.FLEET_SIZE", 0)
+    monkeypatch.setattr("t3poll.engine.schedule.FLEET_SIZE", 0)
     play(world, TIMELINES[name])
     assert "/graphql" in world.requests_since(0)

@@ -37,7 +37,7 @@ class Project:
         self.pull.do("comment", id=str(next(self._comments)), body="Please add a test.", by="alice")
         (watch,) = self.watches()
         with self.ledger.write() as db:
-            watches.update(db, watch.id, due=0, tick_at=0, nudged_at=watch.last_poll + 0.001)
+            db.execute("UPDATE watches SET due = 0, tick_at = 0, nudged_at = last_poll + 0.001")
         self._poller.poll(watch.id)
 
     def try_to_wake(self):
@@ -54,7 +54,7 @@ class Project:
         assert self.try_to_wake() is None
 
     def wait_for_wake_to_end(self):
-        command_id = self.watches()[0].last_delivery["commandId"]
+        command_id = self.watches()[0].last_delivery.command_id
         until(lambda: not agent_delivery.is_active(turns.read(command_id)))
 
 

@@ -1,9 +1,7 @@
 """The token for each GitHub host, and what is left of its hourly allowance."""
 
-import json
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -29,11 +27,7 @@ class _Unwritten:
 
     @contextmanager
     def budget(self, account: str) -> Iterator[dict[str, Any]]:
-        path, row = Cache().database.path, None
-        if path.exists():
-            with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as db:
-                row = db.execute("SELECT record FROM budgets WHERE account = ?", (account,)).fetchone()
-        yield json.loads(row[0]) if row else {}
+        yield Cache().peek_budget(account)
 
 
 def check_github() -> Iterator[Finding]:

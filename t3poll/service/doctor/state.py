@@ -1,20 +1,17 @@
 """The state folder: its settings, the ledger, the consumer and the watches."""
 
 import os
-import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from t3poll import __version__
 from t3poll.agents.settings import AgentSettings
 from t3poll.engine import consumer
-from t3poll.ledger import deliveries, owed, watches
+from t3poll.ledger import deliveries, owed, unsent, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.ledger.deliveries import Delivery
-from t3poll.ledger.migrations import MIGRATIONS
 from t3poll.ledger.watches import Watch
 from t3poll.service.doctor.findings import Finding, Health, failure
 from t3poll.support import clock
@@ -49,7 +46,7 @@ def check_ledger() -> Iterator[Finding]:
             yield Finding("ledger", Health.UNUSED, "Nothing has been watched yet.")
             yield _consumer(due=[])
             return
-        if _is_older(ledger.path):
+        if ledger.is_older():
             yield Finding(
                 "ledger", Health.WARNING, "It has an older format.", "Run `t3poll list` to upgrade it."
             )
@@ -74,13 +71,6 @@ def check_ledger() -> Iterator[Finding]:
         yield Finding("watches", Health.WARNING, f"And {len(more)} more.", "`t3poll list` shows them all.")
     if shown and not troubles:
         yield Finding("watches", Health.OK, "None is failing.")
-
-
-def _is_older(path: Path) -> bool:
-    """Opening it as the ledger would upgrade it. Any other fault is left for that to explain."""
-    with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as db:
-        return bool(0 < db.execute("PRAGMA user_version").fetchone()[0] < len(MIGRATIONS))
-    return False
 
 
 def _consumer(due: list[float]) -> Finding:
@@ -112,7 +102,7 @@ def _t3_of_watches(destinations: list[Delivery]) -> Iterator[Finding]:
 def _troubles(watch: Watch, delivery: Delivery | None) -> Iterator[Finding]:
     see_log = f"See `t3poll log {watch.id[:8]}`."
     if watch.lapsed:
-        yield Finding("watches", Health.WARNING, owed.lapse_notice(watch.lapsed), see_log)
+        yield Finding("watches", Health.WARNING, unsent.lapse_notice(watch.lapsed), see_log)
     if watch.error and not watch.ending:
         needs_a_person = watch.needs_token or watch.unreadable_since
         status = Health.FAULT if needs_a_person else Health.WARNING

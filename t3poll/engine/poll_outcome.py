@@ -1,0 +1,141 @@
+"""What a poll does to a watch. Each outcome is one transaction: a crash before it loses nothing, and after it
+repeats nothing."""
+
+from dataclasses import dataclass
+
+from t3poll.engine import schedule
+from t3poll.engine.bugs import Bug, as_failure
+from t3poll.github.failures import RateLimited, Unreadable
+from t3poll.github.fingerprint import Fingerprint
+from t3poll.ledger import transitions, unsent, watches
+from t3poll.ledger.database import Connection, Database, Unusable
+from t3poll.ledger.transitions import Fault
+from t3poll.ledger.watches import Ending, Watch
+from t3poll.news import notices
+from t3poll.news.items import News
+from t3poll.news.judge import judge
+from t3poll.news.snapshot import PullState, Snapshot
+from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
+
+
+@dataclass(frozen=True, kw_only=True)
+class Poll:
+    at: float
+    in_fleet: bool
+    ticked: bool
+    swept: bool
+    version: str | None  # None if nothing had to be read.
+    snapshot: Snapshot | None  # None if it is the one that was judged last.
+    fingerprint: Fingerprint | None
+
+
+def record_poll(ledger: Database, group: list[Watch], poll: Poll) -> None:
+    for before in group:
+        try:
+            with ledger.write() as db:
+                if watch := _if_still_live(db, before):
+                    _record_poll(db, watch, poll)
+        except Unusable:
+            raise
+        except Exception as error:
+            record_failure(ledger, [before], error, poll.at, in_fleet=poll.in_fleet)
+
+
+def record_failure(
+    ledger: Database, group: list[Watch], error: Exception, now: float, *, in_fleet: bool
+) -> None:
+    failure = as_failure(error)
+    with ledger.write() as db:
+        for before in group:
+            if watch := _if_still_live(db, before):
+                _record_failure(db, watch, failure, now, in_fleet=in_fleet)
+
+
+def _if_still_live(db: Connection, before: Watch) -> Watch | None:
+    """As it is now: a client may have stopped, changed or restarted it during the read."""
+    watch = watches.get(db, before.id)
+    if watch is None or watch.ending:
+        return None
+    return watch if (watch.registration, watch.access) == (before.registration, before.access) else None
+
+
+def _record_poll(db: Connection, watch: Watch, poll: Poll) -> None:
+    now = poll.at
+    is_current = poll.version is not None or watch.nudged_at <= watch.last_poll
+    watch = transitions.record_read(db, watch, now, is_current=is_current, fingerprint=poll.fingerprint)
+    if poll.snapshot and poll.version:
+        watch = _judge(db, watch, poll.snapshot, poll.version, now)
+    if poll.snapshot and poll.snapshot.state is not PullState.OPEN and watch.version == poll.version:
+        transitions.end(db, watch, Ending.COMPLETED, now)
+    elif watch.expires_at <= now:
+        _expire(db, watch, now)
+    else:
+        watch = _remind(db, watch, now)
+        tick_at = schedule.next_tick(watch, now, in_fleet=poll.in_fleet)
+        transitions.plan_reads(
+            db,
+            watch,
+            tick_at=tick_at if poll.ticked else min(tick_at, watch.tick_at),
+            sweep_at=schedule.next_sweep(watch, now) if poll.swept else schedule.sweep_put_off(watch, now),
+            in_fleet=poll.in_fleet,
+        )
+
+
+def _judge(db: Connection, watch: Watch, snapshot: Snapshot, version: str, now: float) -> Watch:
+    told = watches.told(db, watch.id)
+    judgement = judge(
+        told, snapshot, watch.options, now + watch.clock_offset, automatic_wakes=watch.automatic_wakes
+    )
+    if judgement is None:
+        return transitions.look_again(db, watch, now + watch.options.busy_gap)
+    return transitions.record_judgement(
+        db, watch, judgement, now, version=version, url=snapshot.url, head=snapshot.head
+    )
+
+
+def _record_failure(db: Connection, watch: Watch, error: T3pollError, now: float, *, in_fleet: bool) -> None:
+    fault = _fault(error)
+    watch = transitions.record_failure(db, watch, fault, one_line(str(error)), now)
+    if schedule.last_try_at(watch) <= now:
+        _tell(db, watch, notices.last_read_failed(watch.last_poll), now)
+        _expire(db, watch, now)
+        return
+    if fault in (Fault.ACCESS, Fault.BUG) and schedule.problem_at(watch) <= now:
+        _tell(db, watch, notices.unreadable(str(error)), now)
+        watch = transitions.mark_problem_told(db, watch)
+    elif fault is Fault.OUTAGE and schedule.outage_at(watch) <= now:
+        _tell(db, watch, notices.outage(), now)
+        watch = transitions.mark_outage_told(db, watch)
+    watch = _remind(db, watch, now)
+    not_before = error.until if isinstance(error, RateLimited) else None
+    transitions.back_off(db, watch, schedule.next_retry(watch, now, not_before, in_fleet=in_fleet))
+
+
+def _fault(error: T3pollError) -> Fault:
+    match error:
+        case RateLimited():
+            return Fault.RATE_LIMIT
+        case Unreadable():
+            return Fault.ACCESS
+        case Bug():
+            return Fault.BUG
+    return Fault.OUTAGE
+
+
+def _remind(db: Connection, watch: Watch, now: float) -> Watch:
+    """A reminder waits behind other news. If that is sent, its time starts again."""
+    if watch.remind_at is None or watch.remind_at > now or unsent.would_wake(db, watch.id):
+        return watch
+    _tell(db, watch, notices.reminder(watch.options.remind), now)
+    return transitions.set_reminder(db, watch, None)
+
+
+def _expire(db: Connection, watch: Watch, now: float) -> None:
+    _tell(db, watch, notices.expired(), now)
+    transitions.end(db, watch, Ending.EXPIRED, now)
+
+
+def _tell(db: Connection, watch: Watch, news: News, now: float) -> None:
+    if not watch.options.mutes(news.label):
+        unsent.add(db, watch, [news], now)

@@ -1,0 +1,212 @@
+"""Every way in which a watch can change.
+
+Each takes the watch as it is stored in the current transaction, and returns it as it is stored afterwards.
+"""
+
+from dataclasses import replace
+from enum import Enum, auto
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+from t3poll.ledger import history, unsent, watches
+from t3poll.ledger.due import due
+from t3poll.ledger.history import Kind
+from t3poll.ledger.watches import WAKES_AN_HOUR, Ending, Receipt, Watch
+from t3poll.news.items import Label, News, Options
+
+if TYPE_CHECKING:  # `list` loads this module, and has no use for the rules.
+    from t3poll.news.judge import Judgement
+
+_ASLEEP_AFTER = 5 * 60
+
+
+class Fault(Enum):
+    """Why a poll failed."""
+
+    RATE_LIMIT = auto()  # GitHub's, or our own pacing.
+    OUTAGE = auto()
+    ACCESS = auto()  # It lasts until a person acts, most often with another token.
+    BUG = auto()
+
+
+def _save(db: Connection, before: Watch, after: Watch) -> Watch:
+    after = replace(after, due=due(after))
+    watches.write_changes(db, before, after)
+    return after
+
+
+# What clients ask for.
+
+
+def begin(db: Connection, watch: Watch, baseline: "Judgement") -> Watch:
+    """Where the id was used before, all starts afresh but the history and the news that still holds."""
+    now = watch.created_at
+    watch = replace(watch, due=due(watch))
+    watches.write_all(db, watch)
+    watches.set_told(db, watch.id, baseline.told)
+    unsent.withdraw_ending(db, watch.id)
+    unsent.withdraw(db, watch.id, baseline.standing, now)
+    began = f"Watching from head {watch.head[:7]}. What is there counts as told."
+    history.add(db, watch.id, now, Kind.WATCH, began)
+    return watch
+
+
+def change_options(db: Connection, watch: Watch, options: Options, now: float) -> Watch:
+    # A poll works out the new gap.
+    tick_at = now if options.interval != watch.options.interval else watch.tick_at
+    sweep_at = min(watch.sweep_at, now + options.sweep_gap)
+    return _save(db, watch, replace(watch, options=options, tick_at=tick_at, sweep_at=sweep_at))
+
+
+def set_expiry(db: Connection, watch: Watch, at: float) -> Watch:
+    return _save(db, watch, replace(watch, expires_at=at))
+
+
+def set_reminder(db: Connection, watch: Watch, at: float | None) -> Watch:
+    return _save(db, watch, replace(watch, remind_at=at))
+
+
+def change_access(db: Connection, watch: Watch, access: str, now: float) -> Watch:
+    """To one that has just read the pull request, so a backoff ends."""
+    retry_at = None if watch.retry_at is None else now
+    return _save(db, watch, replace(watch, access=access, needs_token=False, failures=0, retry_at=retry_at))
+
+
+def nudge(db: Connection, watch: Watch, now: float) -> Watch:
+    """Poll now, but no more than once a second and never against a backoff."""
+    return _save(db, watch, replace(watch, nudged_at=now))
+
+
+# What polls find.
+
+
+def record_read(
+    db: Connection, watch: Watch, now: float, *, is_current: bool, fingerprint: dict[str, str] | None
+) -> Watch:
+    """A poll that worked. `is_current` unless it left unread what a webhook has asked for."""
+    if watch.error:
+        history.add(db, watch.id, now, Kind.WATCH, "GitHub is being read again.")
+    after = replace(
+        watch,
+        tried_at=now,
+        last_poll=now if is_current else watch.last_poll,
+        fingerprint=watch.fingerprint if fingerprint is None else fingerprint,
+        retry_at=None,
+        failures=0,
+        error=None,
+        needs_token=False,
+        failing_since=None,
+        unreadable_since=None,
+        outage_told=False,
+        problem_told=False,
+    )
+    return _save(db, watch, after)
+
+
+def record_judgement(
+    db: Connection, watch: Watch, judgement: "Judgement", now: float, *, version: str, url: str, head: str
+) -> Watch:
+    watches.set_told(db, watch.id, judgement.told)
+    history.add_all(db, watch.id, now, Kind.SILENT, judgement.silences)
+    unsent.withdraw(db, watch.id, judgement.standing, now)
+    unsent.add(db, watch, judgement.news, now)
+    after = replace(
+        watch,
+        version=version,
+        url=url,
+        head=head,
+        look_at=judgement.look_at and judgement.look_at - watch.clock_offset,
+        busy_until=judgement.busy_until - watch.clock_offset,
+        automatic_wakes=0 if judgement.person_acted else watch.automatic_wakes,
+    )
+    return _save(db, watch, after)
+
+
+def look_again(db: Connection, watch: Watch, at: float) -> Watch:
+    return _save(db, watch, replace(watch, look_at=at))
+
+
+def plan_reads(db: Connection, watch: Watch, *, tick_at: float, sweep_at: float, in_fleet: bool) -> Watch:
+    return _save(db, watch, replace(watch, tick_at=tick_at, sweep_at=sweep_at, in_fleet=in_fleet))
+
+
+def record_failure(db: Connection, watch: Watch, fault: Fault, error: str, now: float) -> Watch:
+    """A failed read is unknown: what was told stays as it is. Follow it with `back_off`."""
+    if error != watch.error:
+        history.add(db, watch.id, now, Kind.ERROR, error)
+    # A laptop that fails as its lid closes, and again as it opens, has not been failing all night.
+    since = None if now > watch.due + _ASLEEP_AFTER else watch.failing_since
+    after = replace(watch, tried_at=now, error=error, failing_since=since)
+    if fault is not Fault.RATE_LIMIT:
+        after = replace(after, failures=watch.failures + 1, needs_token=fault is Fault.ACCESS)
+    if fault is not Fault.RATE_LIMIT or watch.expires_at <= now:
+        after = replace(after, failing_since=since or now)
+    if fault in (Fault.ACCESS, Fault.BUG):
+        after = replace(after, unreadable_since=watch.unreadable_since or now)
+    return _save(db, watch, after)
+
+
+def back_off(db: Connection, watch: Watch, until: float) -> Watch:
+    return _save(db, watch, replace(watch, retry_at=until))
+
+
+def mark_outage_told(db: Connection, watch: Watch) -> Watch:
+    return _save(db, watch, replace(watch, outage_told=True))
+
+
+def mark_problem_told(db: Connection, watch: Watch) -> Watch:
+    return _save(db, watch, replace(watch, problem_told=True))
+
+
+# What becomes of its news, and of the watch itself.
+
+
+def record_wake(db: Connection, watch: Watch, news: list[News], receipt: Receipt) -> Watch:
+    now, waking = receipt.accepted_at, [item for item in news if item.wakes]
+    after = replace(watch, last_delivery=receipt)
+    if waking:
+        after = replace(
+            after,
+            recent_wakes=(*watch.recent_wakes, now)[-WAKES_AN_HOUR:],
+            automatic_wakes=watch.automatic_wakes + all(item.automatic for item in waking),
+        )
+    if watch.options.remind and any(item.label is not Label.REMINDER for item in waking):
+        after = replace(after, remind_at=now + watch.options.remind)
+    return _save(db, watch, after)
+
+
+def end(db: Connection, watch: Watch, ending: Ending, now: float) -> Watch:
+    watches.forget_told(db, watch.id)
+    if ending is Ending.STOPPED or not unsent.would_wake(db, watch.id):
+        unsent.discard(db, watch)
+    history.add(db, watch.id, now, Kind.WATCH, f"The watch is {ending}.")
+    # An expired watch goes on saying why its last read failed.
+    error = watch.error if ending is Ending.EXPIRED else None
+    return _save(db, watch, replace(watch, ending=ending, ended_at=watch.ended_at or now, error=error))
+
+
+def lapse(db: Connection, watch: Watch, now: float) -> Watch:
+    after = replace(watch, lapsed=unsent.discard(db, watch))
+    history.add(db, watch.id, now, Kind.WATCH, unsent.lapse_notice(after.lapsed))
+    return _save(db, watch, after)
+
+
+def follow_clock_back(db: Connection, watch: Watch, now: float) -> Watch:
+    """A watch that was last tried in the future would otherwise wait for the clock to catch up."""
+    back = watch.tried_at - now
+    after = replace(
+        watch,
+        clock_offset=watch.clock_offset + back,
+        tried_at=now,
+        tick_at=now,
+        retry_at=watch.retry_at and now,
+        sweep_at=watch.sweep_at - back,
+        look_at=watch.look_at and watch.look_at - back,
+        remind_at=watch.remind_at and watch.remind_at - back,
+        nudged_at=watch.nudged_at - back,
+        busy_until=watch.busy_until - back,
+        last_poll=watch.last_poll - back,
+        failing_since=watch.failing_since and watch.failing_since - back,
+        unreadable_since=watch.unreadable_since and watch.unreadable_since - back,
+    )
+    return _save(db, watch, after)
