@@ -59,6 +59,7 @@ class World(ExitStack):
         self.callback(self.ledger.close)
         self.callback(self.cache.database.close)
         self.poller = Poller(self.ledger, self.cache)
+        self.callback(self.poller.close)
         self.pull = self.github.add_pull()
 
     def sleep(self, seconds):

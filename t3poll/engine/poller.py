@@ -53,7 +53,10 @@ class Poller:
 
     def keep_only(self, access_ids: set[str]) -> None:
         for access_id in self._connections.keys() - access_ids:
-            del self._connections[access_id]
+            self._connections.pop(access_id).client.close()
+
+    def close(self) -> None:
+        self.keep_only(set())
 
     def _poll_if_due(self, watch: Watch) -> list[Watch]:
         now = clock.now() + _EARLY

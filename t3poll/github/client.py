@@ -33,6 +33,9 @@ class Client:
         self._stamp = access.login_stamp()
         self._token = access.read_token()
 
+    def close(self) -> None:
+        self.web.close()
+
     @property
     def account(self) -> str:
         """Names the host and token, whose budget and ETags are their own."""

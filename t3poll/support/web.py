@@ -106,6 +106,15 @@ class Web:
         self._proxy = proxy
         self._authorities = (authorities, authorities_folder)
         self._idle: dict[bool, list[_Line]] = {True: [], False: []}
+        self._closed = False
+
+    def close(self) -> None:
+        """Whoever makes a `Web` closes it. A request that is under way closes its connection as it ends."""
+        self._closed = True
+        for lines in self._idle.values():
+            with suppress(IndexError):
+                while True:
+                    lines.pop().transport.close()
 
     @contextmanager
     def stream(
@@ -135,6 +144,8 @@ class Web:
                 cause = f"it took over {deadline:g} s"
             else:
                 self._idle[secure].append(line)
+                if self._closed:
+                    self.close()
         if cause:
             raise NoAnswer(f"No answer from {urlsplit(url).netloc}: {cause}.")
 
