@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from huey.consumer import Consumer, Scheduler, Worker
@@ -18,6 +19,7 @@ from t3poll.ledger.database import NewerLedger
 from t3poll.support import clock
 from t3poll.support.errors import T3pollError
 from tasks.agenda import Agenda
+from tasks.storage import naive_utc
 
 logger = logging.getLogger("huey.t3poll")
 
@@ -28,7 +30,9 @@ _TAKE_OVER_LIMIT = 90
 
 
 class _Worker(Worker):
-    owner: "LedgerConsumer"
+    def __init__(self, owner: "LedgerConsumer", **options: Any) -> None:
+        super().__init__(**options)
+        self.owner = owner
 
     def loop(self, now: Any = None) -> None:
         agenda = self.owner.agenda
@@ -38,7 +42,7 @@ class _Worker(Worker):
                 self.owner.work.acquire()
                 return
             try:
-                self.huey.execute(task)
+                self.huey.execute(task, naive_utc(clock.now()))
             finally:
                 agenda.finish(task)
         except (T3pollError, sqlite3.Error, OSError) as error:
@@ -47,10 +51,12 @@ class _Worker(Worker):
 
 
 class _Scheduler(Scheduler):
-    owner: "LedgerConsumer"
-    _version: int | None = None
-    _check_at = 0.0
-    _next_due: float | None = None
+    def __init__(self, owner: "LedgerConsumer", **options: Any) -> None:
+        super().__init__(**options)
+        self.owner = owner
+        self._version: int | None = None
+        self._check_at = 0.0
+        self._next_due: float | None = None
 
     def loop(self, now: Any = None) -> None:
         agenda = self.owner.agenda
@@ -83,7 +89,7 @@ class _Scheduler(Scheduler):
         with agenda.lock:
             self._next_due = self.huey.storage.next_due()
             if self._next_due is not None and self._next_due <= clock.now():
-                self.huey.enqueue_scheduled()
+                self.huey.enqueue_scheduled(naive_utc(clock.now()))
                 self._next_due = self.huey.storage.next_due()
             pending = self.huey.pending_count()
             if pending:
@@ -93,14 +99,13 @@ class _Scheduler(Scheduler):
 
 
 class LedgerConsumer(Consumer):
-    worker_class = _Worker
-    scheduler_class = _Scheduler
-
     def __init__(self, huey: Any, *, on_demand: bool = False, **options: Any) -> None:
         self.agenda: Agenda = huey.agenda
         self.upkeep = Upkeep(self.agenda.ledger, self.agenda.cache, self.agenda.poller)
         self.work = threading.Semaphore(0)
+        self.worker_class, self.scheduler_class = partial(_Worker, self), partial(_Scheduler, self)
         self._on_demand = on_demand
+        self._was_stopped = False
         self._installation = own_installation()  # Now, since it can change while a predecessor leaves.
         self._lock = consumer.consumer_lock()
         options |= {
@@ -111,17 +116,8 @@ class LedgerConsumer(Consumer):
             "shutdown_timeout": 2,
         }
         super().__init__(huey, **options)
-        self._stop_flag_timeout = 0.5  # Only a signal waits for it.
-
-    def _create_worker(self) -> Any:
-        worker = super()._create_worker()
-        worker.owner = self
-        return worker
-
-    def _create_scheduler(self) -> Any:
-        scheduler = super()._create_scheduler()
-        scheduler.owner = self
-        return scheduler
+        # Private to Huey, which has no option for it: how often the idle main thread looks for a signal.
+        self._stop_flag_timeout = 0.5
 
     def run(self) -> None:
         """As `huey_consumer` calls it: in the foreground, in place of a consumer that a client started."""
@@ -143,7 +139,7 @@ class LedgerConsumer(Consumer):
         report_ready()
         super().run()
         # The lock goes with the process. Until then, let a send finish rather than be repeated.
-        if self._signum is None:
+        if not self._was_stopped:
             self.stop(graceful=True)
 
     def _claim(self, seconds: float) -> bool:
@@ -166,6 +162,7 @@ class LedgerConsumer(Consumer):
             successor.release()
 
     def stop(self, graceful: bool = False) -> None:
+        self._was_stopped = True
         self.stop_flag.set()
         self.work.release(self.workers)
         self.agenda.changed.set()

@@ -1,15 +1,13 @@
 """SqliteHuey, set up so that any `huey_consumer tasks.huey` is a whole t3poll consumer."""
 
-from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from huey import SqliteHuey
 from huey.serializer import JSONSerializer
 
-from t3poll.support import clock
 from t3poll.support.environment import state_home
-from tasks.storage import QueueStorage, naive_utc
+from tasks.storage import QueueStorage
 
 if TYPE_CHECKING:
     from tasks.agenda import Agenda
@@ -21,9 +19,6 @@ class LedgerHuey(SqliteHuey):
     def __init__(self) -> None:
         path = state_home() / "queue.sqlite"
         super().__init__("t3poll", results=False, serializer=JSONSerializer(), path=path)
-
-    def _get_timestamp(self) -> datetime:
-        return naive_utc(clock.now())
 
     @cached_property
     def agenda(self) -> "Agenda":

@@ -1,4 +1,8 @@
-"""The queue file. It holds at most one task for each id, and can be lost at any time."""
+"""The queue file. It holds at most one task for each id, and can be lost at any time.
+
+Huey can neither find a task by its argument nor move one in a transaction, so this reads its tables and its
+JSON directly. tests/tasks/test_huey_contract.py holds all that `tasks` assumes beyond Huey's manual.
+"""
 
 import sqlite3
 import threading
@@ -28,7 +32,7 @@ def epoch(moment: datetime) -> float:
 
 
 class QueueStorage(SqliteStorage):
-    schedule_enqueues = True
+    schedule_enqueues = True  # Has Huey call `enqueue_scheduled`, which it does from 3.6.1.
 
     def __init__(self, name: str, path: Path) -> None:
         super().__init__(name, filename=str(path), cache_mb=1, fsync=False, create_tables=False)
@@ -37,6 +41,7 @@ class QueueStorage(SqliteStorage):
         self._identity: int | None = None
 
     def _create_connection(self) -> sqlite3.Connection:
+        """Private to Huey, and its only step before the file is opened, at first and after each `close`."""
         try:
             return self._connect()
         except sqlite3.DatabaseError as error:

@@ -126,7 +126,6 @@ class Stage(ExitStack):
 
     def _end_processes(self):
         for child in self._children:
-            if child.returncode is None:
+            with suppress(BrokenPipeError), child:  # Closes its pipes, and waits for it.
                 child.kill()
-                child.communicate()
         self.kill_consumer()
