@@ -1,0 +1,195 @@
+"""A pull request on a GitHub that others wrote wakes the real T3: python -m proof.github_emulated"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from base64 import b64encode
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from proof import t3_server
+from proof.sandbox import CACHE, Sandbox, check, enter, npm_package, options, until
+from proof.t3_real import User
+from proof.t3_server import RealT3
+
+EMULATE = "0.12.2"  # Vercel Labs' emulator. Later versions under this name are another program.
+NODE = "22.22.3"
+URL = "http://127.0.0.1:4001"  # Every port is free in the sandbox's network.
+PULL = "https://github.com/me/widgets/pull/1"
+REMARK = "Please close the file."
+QUIET_POLLS = 4
+
+
+def install_node() -> Path:
+    """The emulator needs Node.js 22.15 or later."""
+    prefix = CACHE / f"nodejs@{NODE}"
+    if not (prefix / "bin" / "node").exists():
+        micromamba = shutil.which("micromamba") or sys.exit(
+            "This proof needs `micromamba`, to install Node.js."
+        )
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        subprocess.run(
+            [micromamba, "create", "-qy", "--prefix", prefix, *channel, f"nodejs={NODE}"], check=True
+        )
+    return prefix / "bin" / "node"
+
+
+class Emulator:
+    """One repository, whose `main` requires the check `test` and an approval, and one pull request."""
+
+    def __init__(self, node: Path, package: Path, sandbox: Sandbox) -> None:
+        logins = ("me", "alice")
+        seed = {
+            "tokens": {f"token_{login}": {"login": login, "scopes": ["repo", "user"]} for login in logins},
+            "github": {
+                "users": [{"login": login} for login in logins],
+                "repos": [{"owner": "me", "name": "widgets", "auto_init": True}],
+            },
+        }
+        (seed_file := sandbox.scratch / "seed.json").write_text(json.dumps(seed))
+        start = ["start", "--service", "github", "--port", URL.rpartition(":")[2], "--seed", seed_file]
+        self.process = subprocess.Popen(
+            [node, package / "dist" / "index.js", *start],
+            env=sandbox.environment(),
+            cwd=sandbox.scratch,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+        )
+        base = until(self._tip_of_main, "the emulator to start")
+        self.send("PUT", "collaborators/alice", permission="push")
+        self.send(
+            "PUT",
+            "branches/main/protection",
+            required_status_checks={"strict": False, "contexts": ["test"]},
+            required_pull_request_reviews={"required_approving_review_count": 1},
+        )
+        self.send("POST", "git/refs", ref="refs/heads/retry", sha=base)
+        content = b64encode(b"file = open(path)\n").decode()
+        self.send("PUT", "contents/upload.py", branch="retry", message="Retry uploads", content=content)
+        self.head = self.send("POST", "pulls", title="Retry uploads", head="retry", base="main")["head"][
+            "sha"
+        ]
+
+    def send(self, method: str, path: str, *, by: str = "me", **body: object) -> Any:
+        headers = {"Authorization": f"Bearer token_{by}"}
+        url = f"{URL}/repos/me/widgets/{path}"
+        response = httpx.request(method, url, json=body or None, headers=headers, verify=False)
+        return response.raise_for_status().content and response.json()
+
+    def start_check(self) -> int:
+        return self.send("POST", "check-runs", name="test", head_sha=self.head, status="in_progress")["id"]
+
+    def finish_check(self, check_id: int, conclusion: str, **output: object) -> None:
+        self.send("PATCH", f"check-runs/{check_id}", status="completed", conclusion=conclusion, output=output)
+
+    def _tip_of_main(self) -> str | None:
+        with suppress(httpx.ConnectError):
+            return self.send("GET", "branches/main")["commit"]["sha"]
+        return None
+
+
+class Thread:
+    """A thread of T3 that watches the pull request."""
+
+    def __init__(self, server: RealT3, user: User) -> None:
+        self._server, self._user = server, user
+        self._id = server.add_thread("Retry uploads")
+        self._wakes = 0
+        user.run("watch", PULL, "--thread", self._id, "--interval", "1")
+
+    def expect_wake(self, label: str, *, has: tuple[str, ...] = (), lacks: tuple[str, ...] = ()) -> None:
+        self._wakes += 1
+        until(lambda: len(self._server.prompts()) >= self._wakes, f"the wake `{label}`")
+        texts = [message["text"] for message in self._server.messages(self._id)]
+        text = texts[-1]
+        check(
+            len(texts) == self._wakes
+            and label in text.splitlines()[0]
+            and all(part in text for part in (PULL, *has))
+            and not any(part in text for part in lacks)
+            and text in self._server.prompts()[-1]["text"],
+            f"wake {self._wakes} is `{label}`" + "".join(f", with `{part}`" for part in has),
+            texts,
+        )
+        self._server.await_status(self._id, "ready")
+
+    def expect_quiet(self, claim: str) -> None:
+        for _ in range(QUIET_POLLS):
+            before = self._watch()["lastPoll"]
+            until(lambda before=before: self._watch()["lastPoll"] != before, "another poll")
+        watch, messages = self._watch(), self._server.messages(self._id)
+        check(len(messages) == self._wakes and not watch["error"], claim, (watch, messages))
+
+    def expect_end(self) -> None:
+        until(lambda: not self._user.processes(), "the consumer to exit")
+        seen = self._watch()["status"], len(self._server.messages(self._id)), len(self._server.prompts())
+        check(
+            seen == ("completed", self._wakes, self._wakes), f"the watch ends after {self._wakes} wakes", seen
+        )
+
+    def _watch(self) -> Any:
+        return self._user.run("list")["watches"][0]
+
+
+def follow_to_the_merge(github: Emulator, server: RealT3, user: User) -> None:
+    first = github.start_check()
+    thread = Thread(server, user)
+    thread.expect_quiet("a check under way wakes nobody")
+
+    note = {
+        "path": "upload.py",
+        "start_line": 1,
+        "end_line": 1,
+        "annotation_level": "failure",
+        "message": "Leak.",
+    }
+    github.finish_check(first, "failure", title="Tests", summary="One test failed.", annotations=[note])
+    thread.expect_wake("CI failed", has=("test",))
+    failures = user.run("status", PULL)["failures"]
+    check([failure["name"] for failure in failures] == ["test"], "`status` has the failed check", failures)
+
+    inline = {"path": "upload.py", "position": 1, "body": REMARK}
+    github.send(
+        "POST", "pulls/1/reviews", by="alice", event="REQUEST_CHANGES", body=REMARK, comments=[inline]
+    )
+    thread.expect_wake("Changes requested", has=("alice", "upload.py"), lacks=(REMARK,))
+
+    github.send("POST", "issues/1/comments", body="It is closed now.\n\n<!-- t3poll -->")
+    second = github.start_check()  # A push does not move the emulator's head, so this is a re-run.
+    thread.expect_quiet("the agent's own reply and a re-run under way wake nobody")
+
+    github.finish_check(second, "success")
+    thread.expect_wake("CI passed")
+
+    github.send("POST", "pulls/1/reviews", by="alice", event="APPROVE")
+    thread.expect_wake("Approved", has=("alice",))
+    thread.expect_quiet("nothing is told twice")
+
+    github.send("PUT", "pulls/1/merge", merge_method="squash")
+    thread.expect_wake("Merged")
+    thread.expect_end()
+
+
+def main() -> None:
+    arguments = options(__doc__).parse_args()
+    executable, node = t3_server.install(), install_node()
+    os.environ["npm_config_ignore_scripts"] = "true"  # noqa: SIM112
+    package = npm_package("emulate", EMULATE)
+    sandbox = enter(arguments.t3poll)
+    github = Emulator(node, package, sandbox)
+    server = RealT3(executable, sandbox, sandbox.home / ".t3")
+    user = User(sandbox, "state", T3POLL_GITHUB_API_URL=URL, GH_TOKEN="token_me")
+    follow_to_the_merge(github, server, user)
+    server.stop()
+    github.process.terminate()
+    github.process.wait()
+    print(f"Passed against emulate {EMULATE} and T3 {t3_server.VERSION}.")
+
+
+if __name__ == "__main__":
+    main()
