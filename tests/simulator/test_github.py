@@ -56,12 +56,13 @@ def test_stale_repeats_each_old_answer_once_with_its_etag(site):
 
 
 def test_stale_ends_with_the_poll(site):
-    site.pull.do("draft")
+    site.pull.apply({"op": "draft"}, {"op": "require", "contexts": ["test"]})
     site.pull.do("stale")
     site.now += 60
     assert site.node("isDraft") == {"isDraft": False}
     site.now += 10
     assert site.get("pulls/12").json()["draft"]
+    assert site.get("rules/branches/main").json() != []
 
 
 def test_a_lagging_server_has_no_ci_for_a_new_head(site):

@@ -46,14 +46,16 @@ class History(Generic[State]):
         self._replayed = self._past[-1][1] if self._past else None
         self._replay_ends, self._answered = math.inf, set()
 
+    def begin_poll(self) -> None:
+        self._replay_ends = min(self._replay_ends, self._clock() + POLL_SECONDS)
+
     def lagging(self, resource: str) -> State | None:
         """The older state that the next answer about this resource shows, if it lags."""
         now = self._clock()
-        if self._replayed is not None:
-            self._replay_ends = min(self._replay_ends, now + POLL_SECONDS)
-            if now < self._replay_ends and resource not in self._answered:
-                self._answered.add(resource)
-                return self._replayed
+        self.begin_poll()
+        if self._replayed is not None and now < self._replay_ends and resource not in self._answered:
+            self._answered.add(resource)
+            return self._replayed
         if not self._faults.strikes(self._faults.stale_share):
             return None
         recent = [state for ended, state in self._past if now - ended <= self._faults.stale_seconds]

@@ -71,6 +71,7 @@ class Pull:
         return [post for post in self.inlines.values() if _is_visible(self.reviews[post["review"]])]
 
     def as_seen(self, resource: str) -> "Pull":
+        self.repository.history.begin_poll()  # This poll may never ask about the base.
         return self._history.lagging(resource) or self
 
     def apply(self, *changes: Mapping[str, Any]) -> None:
