@@ -1,60 +1,70 @@
-"""One call over T3's WebSocket. It rides on an HTTP request, whose deadline and trust it shares."""
+"""One call over T3's WebSocket, with the deadline, size limit and trust of any other request to it."""
 
 import json
 import socket
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from typing import Any
+import time
+from collections.abc import Mapping
+from urllib.parse import urlsplit
 
-from websockets.frames import DATA_OPCODES, Frame
-from websockets.protocol import Protocol, Side, State
-from websockets.utils import accept_key, generate_key
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+from websockets.sync.client import connect
 
-from t3poll.support.web import NoAnswer
+from t3poll import __version__
+from t3poll.support.text import one_line
+from t3poll.support.web import DEADLINE, SIZE_LIMIT, NoAnswer, trust
 from t3poll.t3.server import T3Server
 
 
-def call(server: T3Server, method: str, payload: Mapping[str, object]) -> dict[str, Any]:
+def call(server: T3Server, method: str, payload: Mapping[str, object]) -> Mapping[str, object]:
     """The `Exit` or `Defect` message that ends the call."""
-    key = generate_key()
-    upgrade = {
-        "Connection": "Upgrade",
-        "Upgrade": "websocket",
-        "Sec-WebSocket-Version": "13",
-        "Sec-WebSocket-Key": key,
-    }
-    request = {"_tag": "Request", "id": "1", "tag": method, "headers": [], "payload": payload}
-    with server.request("GET", "/ws?orchestrationProtocol=2", headers=upgrade) as response:
-        if response.status_code != 101 or response.headers.get("Sec-WebSocket-Accept") != accept_key(key):
-            raise NoAnswer(f"T3 did not open its socket (HTTP {response.status_code}).")
-        connection = response.extensions["network_stream"].get_extra_info("socket")
-        framing = Protocol(Side.CLIENT)
-        framing.send_text(json.dumps(request).encode())
-        with suppress(OSError, ValueError):
-            for message in _messages(connection, framing):
+    request = json.dumps({"_tag": "Request", "id": "1", "tag": method, "headers": [], "payload": payload})
+    for headers in server.authorisations():
+        try:
+            return _exchange(server, headers, request)
+        except InvalidStatus as error:
+            if (status := error.response.status_code) == 403:
+                break
+            if status != 401:
+                raise NoAnswer(f"T3 did not open its socket (HTTP {status}).") from None
+        except ConnectionClosed:
+            raise NoAnswer("T3 closed its socket without an answer.") from None
+        except TimeoutError:
+            raise NoAnswer(f"No answer from T3's socket: it took over {DEADLINE:g} s.") from None
+        except (OSError, ValueError, WebSocketException) as error:
+            # Only the system's words are safe to quote: the library's can repeat a header.
+            cause = isinstance(error, OSError) and error.strerror
+            raise NoAnswer(
+                f"No answer from T3's socket: {one_line(cause or type(error).__name__)}."
+            ) from None
+    raise server.refusal()
+
+
+def _exchange(server: T3Server, headers: Mapping[str, str], request: str) -> Mapping[str, object]:
+    deadline = time.monotonic() + DEADLINE
+    origin = urlsplit(server.origin)
+    is_secure = origin.scheme == "https"
+    # Given a socket, the library takes no proxy from the environment and follows no redirect.
+    with (
+        socket.create_connection(
+            (origin.hostname, origin.port or (443 if is_secure else 80)), DEADLINE
+        ) as line,
+        connect(
+            f"{'wss' if is_secure else 'ws'}://{origin.netloc}/ws?orchestrationProtocol=2",
+            sock=line,
+            ssl=trust(server.authorities, None) if is_secure else None,
+            additional_headers=headers,
+            user_agent_header=f"t3poll/{__version__}",
+            compression=None,
+            open_timeout=deadline - time.monotonic(),
+            ping_interval=None,
+            close_timeout=1,
+            max_size=SIZE_LIMIT,
+        ) as connection,
+    ):
+        connection.send(request)
+        while (left := deadline - time.monotonic()) > 0:
+            batch = json.loads(connection.recv(left))
+            for message in batch if isinstance(batch, list) else [batch]:
                 if isinstance(message, dict) and message.get("_tag") in ("Exit", "Defect"):
-                    _leave(connection, framing)
                     return message
-    raise NoAnswer("T3 closed its socket without an answer.")
-
-
-def _messages(connection: socket.socket, framing: Protocol) -> Iterator[object]:
-    text = b""
-    while framing.state is State.OPEN:
-        connection.sendall(b"".join(framing.data_to_send()))
-        if not (data := connection.recv(65536)):
-            return
-        framing.receive_data(data)
-        for frame in framing.events_received():
-            if isinstance(frame, Frame) and frame.opcode in DATA_OPCODES:
-                text += frame.data
-                if frame.fin:
-                    batch, text = json.loads(text), b""
-                    yield from batch if isinstance(batch, list) else [batch]
-
-
-def _leave(connection: socket.socket, framing: Protocol) -> None:
-    if framing.state is State.OPEN:
-        framing.send_close(1000)
-    with suppress(OSError):
-        connection.sendall(b"".join(framing.data_to_send()))
+    raise TimeoutError

@@ -1,10 +1,9 @@
 """Authorised requests to one T3 server."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from t3poll.support.errors import T3pollError
@@ -29,26 +28,26 @@ class T3Server:
     authorities: str | None = None
 
     @contextmanager
-    def request(
-        self, method: str, path: str, *, headers: Mapping[str, str] | None = None, **request: Any
-    ) -> Iterator[Stream]:
-        # Protocol 1 ignores this header.
-        sent = {"x-t3-orchestration-protocol": "2", **(headers or {})}
-        if is_loopback(self.origin):
-            sent["Accept-Encoding"] = "identity"
-        token = None
-        for _ in range(2):
-            token = self._token(refused=token)
-            sent["Authorization"] = f"Bearer {token}"
+    def request(self, method: str, path: str, *, json: object = None) -> Iterator[Stream]:
+        plain = {"Accept-Encoding": "identity"} if is_loopback(self.origin) else {}
+        for headers in self.authorisations():
             with web(self.authorities).stream(
-                method, self.origin + path, headers=sent, **request
+                method, self.origin + path, headers=headers | plain, json=json
             ) as response:
                 if response.status_code == 403:
                     break
                 if response.status_code != 401:
                     yield response
                     return
-        raise self._refusal()
+        raise self.refusal()
+
+    def authorisations(self) -> Iterator[dict[str, str]]:
+        """The headers for a request, and those for a second try after a 401."""
+        token = None
+        for _ in range(2):
+            token = self._token(refused=token)
+            # Protocol 1 ignores the second.
+            yield {"Authorization": f"Bearer {token}", "x-t3-orchestration-protocol": "2"}
 
     @contextmanager
     def reading(self, path: str) -> Iterator[Stream]:
@@ -56,7 +55,9 @@ class T3Server:
         with self.request("GET", path) as response:
             # T3 answers a path that it does not know with 200 and its web app.
             if response.status_code != 200 or "json" not in response.headers.get("Content-Type", ""):
-                raise T3pollError(f"T3 gave no JSON for {path} (HTTP {response.status_code}). Check its log.")
+                raise T3pollError(
+                    f"T3 gave no JSON for {path} (HTTP {response.status_code}).", "Check its log."
+                )
             yield response
 
     def read(self, path: str) -> bytes:
@@ -68,21 +69,22 @@ class T3Server:
         if isinstance(self.token_source, Path):
             granted = scopes_of(read_token(self.token_source), self.origin, self.authorities)
             if not granted >= SCOPES:
-                raise self._refusal()
+                raise self.refusal()
 
     def _token(self, refused: str | None) -> str:
         if isinstance(self.token_source, Path):
             return read_token(self.token_source)
         return managed_token(self.token_source, refused=refused)
 
-    def _refusal(self) -> T3pollError:
+    def refusal(self) -> T3pollError:
         if isinstance(self.token_source, Path):
             return T3pollError(
-                f"T3 refuses the token in {self.token_source}: it is wrong, expired or revoked, or may not"
-                " operate threads. Replace it, or unset T3POLL_TOKEN_FILE to let t3poll get its own."
+                f"T3 refuses the token in {self.token_source}: it is wrong, expired or revoked, or may not "
+                "operate threads.",
+                "Replace it, or unset T3POLL_TOKEN_FILE to let t3poll get its own.",
             )
         return T3pollError(
-            "T3 refuses the token that it issued to t3poll. Restart T3, or set T3POLL_TOKEN_FILE."
+            "T3 refuses the token that it issued to t3poll.", "Restart T3, or set T3POLL_TOKEN_FILE."
         )
 
 
@@ -91,5 +93,5 @@ def body_of(response: Stream) -> bytes:
     for chunk in response.iter_bytes():
         body += chunk
         if len(body) > SIZE_LIMIT:
-            raise T3pollError(f"T3 sent more than {SIZE_LIMIT:,} bytes in one reply. Archive old threads.")
+            raise T3pollError(f"T3 sent more than {SIZE_LIMIT:,} bytes in one reply.", "Archive old threads.")
     return bytes(body)
