@@ -53,7 +53,7 @@ def default_provider(settings: AgentSettings, environ: Mapping[str, str] = os.en
     if provider := settings.default_provider or next(ready, None):
         return provider
     programs = ", ".join(adapter_for(name).program for name in PROVIDERS)
-    raise T3pollError(f"No agent CLI is installed and turned on. Install one of {programs}.")
+    raise T3pollError("No agent CLI is installed and turned on.", f"Install one of {programs}.")
 
 
 def prepare(provider: str, settings: AgentSettings, environ: Mapping[str, str] = os.environ) -> Launch:

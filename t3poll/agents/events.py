@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 ToolStatus = Literal["ok", "failed", "denied"]
 Span = Literal["turn", "session"]
@@ -34,7 +34,7 @@ class ToolStart:
     id: str
     name: str
     detail: str  # One line: the command, the path or the like.
-    input: Mapping[str, Any]
+    input: Mapping[str, object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +52,18 @@ class Usage:
     output_tokens: int
     covers: Span = "turn"
 
+    def in_words(self) -> str:
+        cached = f" ({self.cached_tokens:,} cached)" if self.cached_tokens else ""
+        return f"{self.input_tokens:,} tokens in{cached}, {self.output_tokens:,} out"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
     usd: float
     covers: Span = "turn"
+
+    def in_words(self) -> str:
+        return f"${self.usd:.{2 if self.usd >= 0.1 else 4}f}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +82,16 @@ class Error:
 
 Event = SessionNamed | Text | Reasoning | ToolStart | ToolEnd | Done | Error
 
+_BY_TYPE: dict[str, type[Event]] = {kind.type: kind for kind in get_args(Event)}
 
-def as_json(event: Event) -> dict[str, Any]:
+
+def as_json(event: Event) -> dict[str, object]:
     return {"type": event.type, **asdict(event)}
+
+
+def from_json(written: Mapping[str, Any]) -> Event:
+    fields = dict(written)
+    for name, figures in (("usage", Usage), ("cost", Cost)):
+        if fields.get(name):
+            fields[name] = figures(**fields[name])
+    return _BY_TYPE[fields.pop("type")](**fields)

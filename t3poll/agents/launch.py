@@ -38,3 +38,8 @@ class Launch:
         if pattern and re.search(rf"(^| )({pattern})", " ".join(self.arguments)):
             return None
         return self.adapter.editing_mode if accept_edits else self.adapter.asking_mode
+
+    def permissions(self, accept_edits: bool) -> list[str | None]:
+        """All in the settings that decides a chat's mode."""
+        others = self.adapter.without_permissions(self.arguments)
+        return [self.chat_mode(accept_edits), *(word for word in self.arguments if word not in others)]

@@ -78,7 +78,7 @@ class ServerEntry:
         command = self.command
         if "url" in self.fields or (command and command[-1] != "mcp" and NAME not in " ".join(command)):
             raise T3pollError(
-                f"In {self.document.path}, {'.'.join(self.keys)} is some other server. Rename it first."
+                f"In {self.document.path}, {'.'.join(self.keys)} is some other server.", "Rename it first."
             )
 
 

@@ -1,15 +1,11 @@
-"""What can be known of a session from outside. Here that is next to nothing; a provider's file adds more."""
+"""What can be known of a session from outside. Here that is next to nothing; a provider adds more."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar, TypedDict
 
-from t3poll.agents import traces
+from t3poll.agents import state_files, traces
 from t3poll.agents.launch import Launch
-from t3poll.agents.registry import session_type
-from t3poll.destinations.agent import turns
-from t3poll.destinations.agent.turns import TurnRecord
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.files import write_private
@@ -27,13 +23,18 @@ class Presence:
     wait: str | None = None  # Why it cannot take a message now.
 
 
+class HostProcess(TypedDict):
+    pid: int
+    since: float
+
+
 class Session:
     client: ClassVar[str | None] = None  # Its `clientInfo.name` over MCP.
     shell_variable: ClassVar[str | None] = None  # Set in the commands that it runs.
     keeps_history: ClassVar[bool] = False  # Whether `has` can tell.
     where_to_look: ClassVar[str] = ""  # The mend for a session that is not found.
 
-    def __init__(self, session_id: str, launch: Launch, host: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, session_id: str, launch: Launch, host: HostProcess | None = None) -> None:
         self.id = session_id
         self.name = f"{launch.provider}:{session_id}"
         self.launch = launch
@@ -45,13 +46,13 @@ class Session:
         return None
 
     @classmethod
-    def host_of(cls, caller: Caller) -> dict[str, Any] | None:
+    def host_of(cls, caller: Caller) -> HostProcess | None:
         """What the call shows of the process that has the session open, where nothing else will."""
         return None
 
     @property
     def chat_lock(self) -> Path:
-        return turns.session_file("chats", self.name).with_suffix(".lock")
+        return state_files.session_file("chats", self.name).with_suffix(".lock")
 
     def exists(self) -> bool:
         return True
@@ -64,7 +65,7 @@ class Session:
 
     def mode(self) -> str | None:
         """The mode that it last ran in, in its adapter's words."""
-        path = turns.session_file("chats", self.name)
+        path = state_files.session_file("chats", self.name)
         return path.read_text() or None if path.exists() else None
 
     def own_arguments(self) -> list[str]:
@@ -73,9 +74,9 @@ class Session:
 
     def remember_chat(self, mode: str | None) -> None:
         """Note the mode that t3poll's own chat gave it, since not every CLI does."""
-        path = turns.session_file("chats", self.name)
+        path = state_files.session_file("chats", self.name)
         write_private(path, mode or "")
-        modes = [old for _, old in turns.by_age(path.parent) if not old.suffix]
+        modes = [old for _, old in state_files.by_age(path.parent) if not old.suffix]
         for old in modes[_KEPT_CHATS:]:
             for suffix in ("", ".lock", ".cli"):
                 old.with_suffix(suffix).unlink(missing_ok=True)
@@ -124,12 +125,8 @@ class Session:
     def withdraw(self, marker: str) -> None:
         """Take the message out of a closed session's queue, where nothing would run it."""
 
-    def pending(self, turn: TurnRecord, opened: Presence, age: float) -> str | None:
-        """Why the process that was handed the message `age` seconds ago may still take it."""
+    def pending(self, opened: Presence, sent_at: float) -> str | None:
+        """Why the process that was handed the message at `sent_at` may still take it."""
         return opened.wait or (
-            f"{self.launch.adapter.title} has not taken the wake yet." if age < 60 else None
+            f"{self.launch.adapter.title} has not taken the wake yet." if clock.now() - sent_at < 60 else None
         )
-
-
-def session_at(route: Mapping[str, Any], launch: Launch) -> Session:
-    return session_type(launch.provider)(route["session"], launch, route["host"])

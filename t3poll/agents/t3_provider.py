@@ -110,7 +110,7 @@ class T3Provider(ABC):
         return text
 
     def _bad_arguments(self, fault: str) -> T3pollError:
-        return T3pollError(f"The launch arguments of {self.title} {fault}. Mend them in T3's settings.")
+        return T3pollError(f"The launch arguments of {self.title} {fault}.", "Mend them in T3's settings.")
 
     def _append(self, plan: Plan, arguments: str, added: list[str]) -> None:
         shown = t3_arguments.with_added("", added)
@@ -139,7 +139,8 @@ class T3Provider(ABC):
             if isinstance(variable, dict) and variable.get("name") == name:
                 if variable.get("sensitive") or variable.get("valueRedacted"):
                     raise T3pollError(
-                        f"{self.title} marks {name} as sensitive, so setup cannot read it. Unmark it in T3."
+                        f"{self.title} marks {name} as sensitive, so setup cannot read it.",
+                        "Unmark it in T3.",
                     )
                 return str(variable.get("value") or "").strip()
         return None

@@ -5,15 +5,17 @@ import signal
 import sys
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from t3poll.agents import availability, events
+from t3poll.agents import events
 from t3poll.agents.registry import PROVIDERS
-from t3poll.agents.settings import AgentSettings
 from t3poll.cli.output import wants_json
-from t3poll.service.chat import Conversation
 from t3poll.support.errors import T3pollError
+
+if TYPE_CHECKING:
+    from t3poll.service.chat import Conversation
 
 PROMPT_LIMIT = 4_000_000
 
@@ -32,6 +34,10 @@ def command(
     words: tuple[str, ...], provider: str | None, resume: str | None, as_json: bool, debug: bool
 ) -> None:
     """Chat with a coding agent in this folder. `-` reads the prompt from stdin."""
+    from t3poll.agents import availability
+    from t3poll.agents.settings import AgentSettings
+    from t3poll.service.chat import Conversation
+
     settings = AgentSettings.load()
     if resume is not None:
         named, _, resume = resume.strip().rpartition(":")
@@ -71,14 +77,16 @@ def command(
 def _read_stdin() -> str:
     data = sys.stdin.buffer.read(PROMPT_LIMIT + 1)
     if len(data) > PROMPT_LIMIT:
-        raise T3pollError(f"The prompt is larger than {PROMPT_LIMIT:,} bytes. Name the file in it instead.")
+        raise T3pollError(
+            f"The prompt is larger than {PROMPT_LIMIT:,} bytes.", "Name the file in it instead."
+        )
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise T3pollError("The prompt on stdin is not UTF-8 text. Save it as UTF-8.") from None
+        raise T3pollError("The prompt on stdin is not UTF-8 text.", "Save it as UTF-8.") from None
 
 
-def _print_events(conversation: Conversation, prompt: str, accept_edits: bool, debug: bool) -> events.Event:
+def _print_events(conversation: "Conversation", prompt: str, accept_edits: bool, debug: bool) -> events.Event:
     def on_debug(source: str, line: str) -> None:
         if debug:
             click.echo(f"{source}: {line}", err=True)

@@ -147,12 +147,5 @@ def _tool_row(mark: Text, start: events.ToolStart, status: str) -> Text:
 
 def _footer(done: events.Done, seconds: float) -> str:
     scope = {"turn": "", "session": " this session"}
-    parts = []
-    if usage := done.usage:
-        cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
-        parts.append(
-            f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out{scope[usage.covers]}"
-        )
-    if cost := done.cost:
-        parts.append(f"${cost.usd:.{2 if cost.usd >= 0.1 else 4}f}{scope[cost.covers]}")
+    parts = [spent.in_words() + scope[spent.covers] for spent in (done.usage, done.cost) if spent]
     return " · ".join([*parts, f"{seconds:.1f} s"])

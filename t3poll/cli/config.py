@@ -1,4 +1,4 @@
-"""`t3poll config`."""
+"""`t3poll config`. Its commands import the settings themselves, since `t3poll --help` loads this too."""
 
 import json
 import sys
@@ -7,25 +7,20 @@ from contextlib import suppress
 
 import click
 
-from t3poll import config
-from t3poll.agents.settings import AgentSettings, ProviderSettings
 from t3poll.cli.output import json_option, say, show, table
-from t3poll.config import HIDDEN, Value
-from t3poll.service.settings import change_settings
-from t3poll.support.errors import T3pollError
 
 _SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
-def _reference() -> str:
-    names: dict[str, str] = {}
-    for key, setting in AgentSettings.catalogue().items():
-        name = key.rpartition(".")[2]
-        names[f"providers.NAME.{name}" if name in ProviderSettings.model_fields else key] = setting.about
-    return "\b\nSettings:\n" + "\n".join(f"  {name:<32}{about}" for name, about in names.items())
+class _Group(click.Group):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from t3poll.service.settings import reference
+
+        with formatter.section("Settings"):
+            formatter.write_dl(list(reference().items()), col_max=32)
 
 
-@click.group("config", invoke_without_command=True, epilog=_reference())
+@click.group("config", cls=_Group, invoke_without_command=True)
 @json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
@@ -33,19 +28,24 @@ def command(context: click.Context, as_json: bool) -> None:
     context.obj = as_json
     if context.invoked_subcommand:
         return
-    values = {key: _masked(value) for key, value in AgentSettings.load().by_key().items()}
+    from t3poll import config
+    from t3poll.service.settings import shown_settings
+
+    settings = shown_settings()
 
     def for_people(_: object) -> None:
         say(str(config.path()), dim=True)
-        table(["Setting", "Value"], [(key, _written(value)) for key, value in values.items()])
+        table(["Setting", "Value"], [(key, _written(value)) for key, value in settings.by_key().items()])
 
-    show(AgentSettings.parsed(values, "").model_dump(), as_json, for_people)
+    show(settings.model_dump(), as_json, for_people)
 
 
 @command.command("path")
 @json_option
 def path(as_json: bool) -> None:
     """Print where the settings file is."""
+    from t3poll import config
+
     click.echo(json.dumps(str(config.path())) if _asked_for_json(as_json) else config.path())
 
 
@@ -54,10 +54,9 @@ def path(as_json: bool) -> None:
 @json_option
 def get(key: str, as_json: bool) -> None:
     """Print one setting."""
-    key, variable = _split(key)
-    if variable and variable not in _variables(key):
-        raise T3pollError(f"{key} has no {variable}.")
-    value = _variables(key)[variable] if variable else _masked(AgentSettings.load().by_key()[key])
+    from t3poll.service.settings import SettingName
+
+    value = SettingName(key).get()
     show(value, _asked_for_json(as_json), lambda _: say(_written(value)))
 
 
@@ -71,20 +70,19 @@ def set_(key: str, words: tuple[str, ...], as_json: bool) -> None:
     One variable is providers.NAME.environment.VARIABLE. The value `-` is read from stdin, which keeps a
     secret out of the command line.
     """
+    from t3poll.service.settings import SettingName
+
     if words == ("-",):
         hidden = sys.stdin.isatty()
         words = (click.prompt("Value", hide_input=True, err=True) if hidden else sys.stdin.read().strip(),)
-    key, variable = _split(key)
-    default = AgentSettings.known(key).default
-    if isinstance(default, list) and not words[0].startswith("["):
+    name = SettingName(key)
+    if isinstance(name.default, list) and not words[0].startswith("["):
         value: object = list(words)
     elif len(words) > 1:
-        raise click.UsageError(f"{key} takes one value. Quote it if it has spaces.")
-    elif variable:
-        value = _variables(key) | {variable: words[0]}
+        raise click.UsageError(f"{name.key} takes one value. Quote it if it has spaces.")
     else:
-        value = _typed(words[0], default)
-    _change(key, value, as_json)
+        value = _typed(words[0], name.default)
+    _show_saved(name.key, name.change(value), as_json)
 
 
 @command.command("unset")
@@ -92,36 +90,19 @@ def set_(key: str, words: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def unset(key: str, as_json: bool) -> None:
     """Put one setting back to its default."""
-    key, variable = _split(key)
-    others = {name: text for name, text in _variables(key).items() if name != variable} if variable else {}
-    _change(key, others or None, as_json)
+    from t3poll.service.settings import SettingName
+
+    name = SettingName(key)
+    _show_saved(name.key, name.change(None), as_json)
 
 
-def _change(key: str, value: object, as_json: bool) -> None:
-    saved = _masked(change_settings({key: value}).by_key()[key])
-    show(
-        {key: saved},
-        _asked_for_json(as_json),
-        lambda _: say(f"{key} = {json.dumps(saved, ensure_ascii=False)}"),
-    )
-
-
-def _variables(key: str) -> dict[str, str]:
-    variables = AgentSettings.load().by_key()[key]
-    assert isinstance(variables, dict)
-    return variables
+def _show_saved(key: str, saved: object, as_json: bool) -> None:
+    line = f"{key} = {json.dumps(saved, ensure_ascii=False)}"
+    show({key: saved}, _asked_for_json(as_json), lambda _: say(line))
 
 
 def _asked_for_json(as_json: bool) -> bool:
     return as_json or bool(click.get_current_context().obj)
-
-
-def _split(typed: str) -> tuple[str, str | None]:
-    """A setting, and the variable that is named within it."""
-    key, dot, variable = typed.strip().partition(".environment.")
-    key = f"{key}.environment" if dot else key
-    AgentSettings.known(key)
-    return key, variable or None
 
 
 def _typed(word: str, default: object) -> object:
@@ -136,11 +117,7 @@ def _typed(word: str, default: object) -> object:
     return word
 
 
-def _masked(value: Value) -> Value:
-    return dict.fromkeys(value, HIDDEN) if isinstance(value, dict) else value
-
-
-def _written(value: Value) -> str:
+def _written(value: object) -> str:
     if isinstance(value, dict):
         return " ".join(f"{name}={text}" for name, text in value.items())
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

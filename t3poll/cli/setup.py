@@ -67,7 +67,7 @@ def command(
     may_ask = for_people and sys.stdin.isatty() and not yes
     if not (may_ask or yes or dry_run):
         raise T3pollError(
-            "There is no terminal to ask in. Pass --dry-run for the plan, or --yes to apply it."
+            "There is no terminal to ask in.", "Pass --dry-run for the plan, or --yes to apply it."
         )
     if agents and (base_dir or providers):
         raise click.UsageError("--base-dir and --provider are for T3, and do not go with --agent.")
@@ -104,7 +104,9 @@ def _ask_which(option: str, candidates: Sequence[str]) -> str:
 
 
 def _refuse_to_choose(option: str, candidates: Sequence[str]) -> str:
-    raise T3pollError(f"There are several to choose from: {', '.join(candidates)}. Name one with {option}.")
+    raise T3pollError(
+        f"There are several to choose from: {', '.join(candidates)}.", f"Name one with {option}."
+    )
 
 
 def _show_plan(result: "SetupResult") -> None:

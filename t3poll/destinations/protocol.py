@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, TypedDict
+from typing import ClassVar, NamedTuple, TypedDict
 
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 
 # A destination's own notes between calls, as JSON. The ledger stores it after `hold` and after `send`.
-Memo = dict[str, Any]
+Memo = dict[str, object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +20,7 @@ class Address:
     key: str  # The same for the same thread or session, however it was reached.
     name: str  # The thread id, or PROVIDER:SESSION.
     title: str
-    route: Mapping[str, Any]  # JSON.
+    route: Mapping[str, object]  # JSON, which only its kind reads.
     notes: tuple[str, ...] = ()  # For the result of `watch`. Not stored.
 
 

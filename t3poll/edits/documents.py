@@ -54,8 +54,8 @@ class SettingsFile(EditedFile):
             self._tree = self._syntax.parse(self.text)
         except (ValueError, RecursionError) as error:
             raise T3pollError(
-                f"{path} is not valid {'TOML' if self._is_toml else 'JSON'}: {one_line(str(error), 150)}. "
-                "Mend it there, and try again."
+                f"{path} is not valid {('TOML' if self._is_toml else 'JSON')}: {one_line(str(error), 150)}.",
+                "Mend it there, and try again.",
             ) from None
         self.get((), dict)
 
@@ -69,7 +69,7 @@ class SettingsFile(EditedFile):
         if not isinstance(value, kind) and (value is not None or not keys):
             name = one_line(".".join(keys), 100) or "the top level"
             raise T3pollError(
-                f"In {self.path}, {name} must be {_KINDS.get(kind, 'a number')}. Mend it there."
+                f"In {self.path}, {name} must be {_KINDS.get(kind, 'a number')}.", "Mend it there."
             )
         return value
 
@@ -127,8 +127,8 @@ class SettingsFile(EditedFile):
         # Reading it back shows that nothing else has changed.
         if written is None or _settings(written) != _settings(self._tree):
             raise T3pollError(
-                f"{self.path} has {'.'.join(keys)} twice, or laid out in a way that t3poll cannot rewrite. "
-                "Take it out, and try again."
+                f"{self.path} has {'.'.join(keys)} twice, or laid out in a way that t3poll cannot rewrite.",
+                "Take it out, and try again.",
             )
         self._tree = written
         self._store(text)

@@ -74,8 +74,8 @@ class Conversation:
         # A wake takes its own lock and then looks at this one, so the two never both go ahead.
         is_free = not session.presence() and stack.enter_context(locked(session.chat_lock))
         if (wake := turns.latest(session.name)) and is_active(wake):
-            raise T3pollError("The agent is working on a wake in this session. Try again when it is done.")
+            raise T3pollError("The agent is working on a wake in this session.", "Try again when it is done.")
         if not is_free:
             raise T3pollError(
-                f"This {self.launch.adapter.title} session is open elsewhere. Close it there first."
+                f"This {self.launch.adapter.title} session is open elsewhere.", "Close it there first."
             )

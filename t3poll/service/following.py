@@ -1,19 +1,59 @@
-"""One destination's watches and wakes, for a front end that stays open beside it."""
+"""An agent session's watches and wakes, for a front end that stays open beside it.
 
+The session is an ordinary destination, so a wake needs no front end to be open.
+"""
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+import psutil
+
+from t3poll.agents import events, traces
+from t3poll.agents.availability import prepare
+from t3poll.agents.settings import AgentSettings
+from t3poll.destinations.agent import binding, turns
+from t3poll.destinations.agent.delivery import is_active
+from t3poll.destinations.agent.route import SessionRoute
+from t3poll.destinations.protocol import Address
 from t3poll.ledger import deliveries, history, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.service.listing import resume
+from t3poll.service.options import Choices
 from t3poll.service.views import watch_view
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
+from t3poll.support.locks import Lock
 
 
-class Following:
-    def __init__(self, key: str) -> None:
+@dataclass(frozen=True, kw_only=True)
+class ProvenMode:
+    """The mode in which a session answered, and the `Launch.permissions` that gave it."""
+
+    mode: str | None
+    permissions: Sequence[str | None]
+
+
+def find_pull(folder: Path) -> str:
+    from t3poll.service.pulls import GitHub
+
+    with closing(GitHub()) as github:
+        return github.find(None, folder).url
+
+
+class FollowedSession:
+    """With all its watches, whoever registered them: the agent can, over MCP."""
+
+    def __init__(self, provider: str, session: str, folder: Path) -> None:
+        self.name = f"{provider}:{session}"
         self.live: list[dict[str, Any]] = []
         self.wakes: dict[str, str] = {}  # The text of each that was sent, by command, oldest first.
-        self._key = key
+        self._provider = provider
+        self._caller = Caller(folder=folder)
+        self._key = binding.key_of(self.name)
         self._ledger = open_ledger()
         self._version: int | None = None
 
@@ -35,7 +75,77 @@ class Following:
         if self.live and (error := resume(self._ledger).get("error")):
             raise T3pollError(error)
 
-    def reroute(self, **changes: Any) -> None:
+    def is_in_a_wake(self) -> bool:
+        turn = turns.latest(self.name)
+        return turn is not None and is_active(turn)
+
+    def watch(self, pull: str | None, settings: AgentSettings, proven: ProvenMode | None) -> dict[str, Any]:
+        from t3poll.service.watching import register
+
+        return register(pull, Choices(), self._caller, lambda _: self._address(settings, proven))
+
+    def follow_settings(self, settings: AgentSettings, proven: ProvenMode | None) -> None:
+        """Wakes start the CLI as a chat with these settings would. It ends `hold_wakes`."""
+        route = SessionRoute.opened(self._address(settings, proven).route)
+        self._reroute(lambda _: route)
+
+    def hold_wakes(self, reason: str) -> None:
+        """News waits in the ledger, and `list` shows why."""
+        self._reroute(lambda route: replace(route, held=reason))
+
+    def _reroute(self, change: Callable[[SessionRoute], SessionRoute]) -> None:
         with self._ledger.write(durable=True) as db:
             if old := deliveries.get(db, self._key):
-                deliveries.reroute(db, old.key, old.route | changes)
+                deliveries.reroute(db, self._key, change(SessionRoute.opened(old.route)).stored())
+
+    def _address(self, settings: AgentSettings, proven: ProvenMode | None) -> Address:
+        launch, accept_edits = prepare(self._provider, settings), settings.auto_accept_edits
+        # Where the user's own arguments set the mode, only a turn that ran with them shows which it is.
+        shown = proven.mode if proven and proven.permissions == launch.permissions(accept_edits) else None
+        limit = launch.chat_mode(accept_edits) or shown or launch.adapter.modes[0]
+        address = binding.bind(self.name, self._caller, settings)
+        route = SessionRoute.opened(address.route)
+        route = replace(route, mode=launch.adapter.narrower(route.mode, limit))
+        # Its notes are about sessions that someone else's program has open.
+        return replace(address, route=route.stored(), notes=())
+
+
+class FollowedWake:
+    """A wake's turn, which runs in a process of its own."""
+
+    def __init__(self, command_id: str) -> None:
+        self._command_id = command_id
+        self._offset = 0
+
+    def is_running(self) -> bool:
+        turn = turns.read(self._command_id)
+        return turn is not None and is_active(turn)
+
+    def new_events(self) -> list[events.Event]:
+        written, self._offset = turns.events(self._command_id, self._offset)
+        return list(map(events.from_json, written))
+
+    def debug_lines(self) -> list[str]:
+        try:
+            log = turns.folder(self._command_id) / "debug.log"
+            return log.read_text(encoding="utf-8", errors="replace").splitlines()
+        except FileNotFoundError:
+            return []
+
+    def why_unfinished(self) -> events.Error | str:
+        """For a turn that is over without a last event: its failure, or why its answer cannot be shown."""
+        if not (outcome := turns.outcome(self._command_id)):
+            return "The answer to this wake is no longer kept."
+        is_elsewhere = outcome["state"] == turns.TurnState.DELIVERED
+        return outcome["summary"] if is_elsewhere else events.Error(outcome["summary"])
+
+    def stop(self) -> None:
+        turn = turns.read(self._command_id)
+        if not (turn and turn.cli and traces.runs(turn.cli, since=turn.sent_at)):
+            return
+        with suppress(psutil.Error):
+            cli = psutil.Process(turn.cli)
+            # The wake's process ends the whole tree and records why. Windows would just kill it.
+            is_followed = sys.platform != "win32" and Lock(turns.lock_of(self._command_id)).is_held()
+            follower = cli.parent() if is_followed else None
+            (follower if follower and self._command_id in follower.cmdline() else cli).terminate()

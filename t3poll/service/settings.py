@@ -1,14 +1,60 @@
-"""Changing the settings file."""
+"""`config`: showing and changing the settings file."""
 
 from collections.abc import Mapping
 
 from t3poll import config
-from t3poll.agents.settings import AgentSettings
+from t3poll.agents.settings import AgentSettings, ProviderSettings
 from t3poll.edits.documents import Original, SettingsFile
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import write_private
 from t3poll.support.locks import locked
+
+
+class SettingName:
+    """A setting, or one variable within it, as a person names it."""
+
+    def __init__(self, typed: str) -> None:
+        key, dot, self._variable = typed.strip().partition(".environment.")
+        self.key = f"{key}.environment" if dot else key
+        setting = AgentSettings.known(self.key)
+        self.default = "" if self._variable else setting.default
+
+    def get(self) -> config.Value:
+        """Only a variable that is named shows its value."""
+        if not self._variable:
+            return shown_settings().by_key()[self.key]
+        if self._variable not in (variables := saved_variables(self.key)):
+            raise T3pollError(f"{self.key} has no {self._variable}.")
+        return variables[self._variable]
+
+    def change(self, value: object) -> config.Value:
+        """None unsets it. Returns the whole setting as it is now shown."""
+        if self._variable:
+            variables = {**saved_variables(self.key), self._variable: value}
+            value = {name: text for name, text in variables.items() if text is not None} or None
+        return _masked(change_settings({self.key: value}).by_key()[self.key])
+
+
+def reference() -> dict[str, str]:
+    """What each setting is for. Those that every provider has are listed once."""
+    about = {}
+    for key, setting in AgentSettings.catalogue().items():
+        name = key.rpartition(".")[2]
+        about[f"providers.NAME.{name}" if name in ProviderSettings.model_fields else key] = setting.about
+    return about
+
+
+def shown_settings() -> AgentSettings:
+    """With the values of variables hidden."""
+    masked = {key: _masked(value) for key, value in AgentSettings.load().by_key().items()}
+    return AgentSettings.parsed(masked, str(config.path()))
+
+
+def saved_variables(key: str) -> dict[str, str]:
+    variables = AgentSettings.load().by_key()[key]
+    assert isinstance(variables, dict)
+    return variables
 
 
 def change_settings(changes: Mapping[str, object]) -> AgentSettings:
@@ -34,3 +80,7 @@ def change_settings(changes: Mapping[str, object]) -> AgentSettings:
 def _checked(key: str, value: object) -> config.Value | None:
     AgentSettings.known(key)
     return None if value is None else AgentSettings.parsed({key: value}, "Not saved").by_key()[key]
+
+
+def _masked(value: config.Value) -> config.Value:
+    return dict.fromkeys(value, config.HIDDEN) if isinstance(value, dict) else value

@@ -1,22 +1,35 @@
 """T3's threads, few and short enough for an agent to read."""
 
-from typing import Any
+from typing import TypedDict
 
-from t3poll.destinations.t3.binding import ID_LIMIT
 from t3poll.support.caller import Caller
 from t3poll.support.text import one_line
 from t3poll.t3.route import choose_route, connect
 from t3poll.t3.shell import read_shell
-from t3poll.t3.threads import ThreadState
+from t3poll.t3.threads import ID_LIMIT, ThreadState
 
 THREAD_LIMIT = 30
 PULL_REQUEST_LIMIT = 5
 
 
-def list_threads(caller: Caller) -> dict[str, Any]:
+class ThreadView(TypedDict):
+    id: str
+    title: str
+    project: str | None
+    branch: str | None
+    state: str
+    pullRequests: list[str]
+
+
+class ThreadList(TypedDict):
+    threads: list[ThreadView]
+    moreThreads: int
+
+
+def list_threads(caller: Caller) -> ThreadList:
     shell = read_shell(connect(choose_route(caller)))
     threads = [thread for thread in shell.threads if thread.state is not ThreadState.SUBAGENT]
-    shown = [
+    shown: list[ThreadView] = [
         {
             "id": one_line(thread.id, ID_LIMIT),
             "title": one_line(thread.title, 120),

@@ -5,20 +5,20 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from t3poll.agents import events
 from t3poll.agents.availability import Availability, default_provider, prepare, survey
 from t3poll.agents.launch import Launch
 from t3poll.agents.registry import session_type
 from t3poll.agents.settings import AgentSettings
-from t3poll.destinations.agent import turns
-from t3poll.destinations.agent.delivery import is_active
 from t3poll.service import stopping
 from t3poll.service.chat import Conversation
+from t3poll.service.following import FollowedSession, find_pull
 from t3poll.service.views import describe_current, short_pr
-from t3poll.sidebar import watching
+from t3poll.sidebar.journal import Journal, JournalEntry, Mode, Note, Prompt, Wake
 from t3poll.sidebar.transcript import Transcript
 from t3poll.sidebar.turns import Log, OwnTurn, WakeTurn
 from t3poll.support.errors import T3pollError, explained
@@ -30,9 +30,33 @@ _CLOSED = "The turn was stopped, because its window closed or let go of the chat
 _NOT_YET_WIDER = "Wakes get wider permissions only once the agent has answered a message of yours with them."
 
 
+class _ProviderChoice(TypedDict):
+    name: str
+    title: str
+    state: str
+
+
+class _WatchChip(TypedDict):
+    id: str
+    url: str
+    label: str
+    detail: str | None
+
+
+class ChatState(TypedDict):
+    provider: str | None
+    providers: list[_ProviderChoice]
+    begun: bool
+    working: bool
+    registering: bool
+    footer: str
+    problem: str | None
+    watches: list[_WatchChip]
+
+
 class Chat:
     def __init__(self, folder: Path, journal: Path, settings: Callable[[], AgentSettings], log: Log) -> None:
-        self.transcript = Transcript(journal)
+        self.transcript = Transcript(Journal(journal))
         self._folder = folder
         self._settings = settings
         self._log = log
@@ -40,7 +64,7 @@ class Chat:
         self._turn: OwnTurn | WakeTurn | None = None
         self._after_turn: Callable[[], None] | None = None  # Only if it ends well.
         self._watch_after_turn: str | None = None
-        self._watches: watching.Watches | None = None
+        self._followed: FollowedSession | None = None
         self._pool = ThreadPoolExecutor(1)
         self._lookup: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._chores_at = 0.0
@@ -51,18 +75,18 @@ class Chat:
         self._hold: str | None = None
         self._caveat: str | None = None
         if opener := self.transcript.opener:
-            if opener["type"] == "wake":
+            if isinstance(opener, Wake):
                 taken = self.transcript.events_in_turn
-                self._turn = WakeTurn(opener["command_id"], already_taken=taken, log=log)
+                self._turn = WakeTurn(opener.command_id, already_taken=taken, log=log)
             else:
-                self.transcript.add(events.as_json(events.Error(_CUT_OFF)))
+                self.transcript.add(events.Error(_CUT_OFF))
 
     @property
     def is_busy(self) -> bool:
         return bool(self._turn or self._lookup)
 
-    def state(self) -> dict[str, Any]:
-        live = self._watches.live if self._watches else []
+    def state(self) -> ChatState:
+        live = self._followed.live if self._followed else []
         return {
             "provider": self._provider(),
             "providers": [
@@ -73,7 +97,7 @@ class Chat:
             "working": bool(self._turn),
             "registering": bool(self._lookup or self._watch_after_turn),
             "footer": self.transcript.footer(),
-            "problem": self.transcript.problem or self._problem,
+            "problem": self.transcript.journal.problem or self._problem,
             "watches": [
                 {
                     "id": view["id"],
@@ -92,13 +116,12 @@ class Chat:
 
     def ask(self, prompt: str) -> None:
         self._follow_turns()
-        wake = turns.latest(self._watches.name) if self._watches else None
-        if self._turn or (wake and is_active(wake)):
-            raise T3pollError("The agent is still working. Send this when it is done, or stop it.")
+        if self._turn or (self._followed and self._followed.is_in_a_wake()):
+            raise T3pollError("The agent is still working.", "Send this when it is done, or stop it.")
         settings = self._settings()
         launch = prepare(self._provider() or default_provider(settings), settings)
         conversation = Conversation(launch, self._folder, self._session_to_resume(launch))
-        self.transcript.add({"type": "user", "text": prompt, "provider": launch.provider})
+        self.transcript.add(Prompt(text=prompt, provider=launch.provider))
         self._turn = OwnTurn(conversation, prompt, accept_edits=settings.auto_accept_edits, log=self._log)
         self._after_turn = lambda: self._note_mode(launch, settings)
 
@@ -112,7 +135,7 @@ class Chat:
         if self.transcript.was_answered:
             self._register(None)
         else:
-            self._lookup = self._pool.submit(watching.find_pull, self._folder), self._watch_once_answered
+            self._lookup = self._pool.submit(find_pull, self._folder), self._watch_once_answered
 
     def unwatch(self, watch_id: str) -> None:
         stopped = stopping.stop(watch_id, self._folder)
@@ -122,14 +145,14 @@ class Chat:
         """The old session's watches end too, or its wakes would run where nobody sees them."""
         if self._lookup:
             self._lookup[0].exception()  # Waits, so that a watch being stored is among those stopped.
-        if self._watches:
-            self._watches.refresh()
-            for view in self._watches.live:
+        if self._followed:
+            self._followed.refresh()
+            for view in self._followed.live:
                 stopping.stop(view["id"], self._folder)
-            self._log(f"To go on with the last chat: t3poll chat --resume {self._watches.name}")
+            self._log(f"To go on with the last chat: t3poll chat --resume {self._followed.name}")
         self.stop()
         self._let_go()
-        self.transcript = self.transcript.emptied()
+        self.transcript = Transcript(self.transcript.journal.emptied())
         self._picked = self._lookup = self._watch_after_turn = self._after_turn = None
 
     def close(self) -> None:
@@ -167,25 +190,26 @@ class Chat:
     def _let_go(self) -> None:
         if isinstance(self._turn, OwnTurn):
             for entry in self._turn.end():
-                was_stopped = entry.get("cause") == "cancelled"
-                self.transcript.add(entry | {"message": _CLOSED} if was_stopped else entry)
-        if self._watches:
-            self._watches.close()
-        self._turn = self._watches = None
+                if isinstance(entry, events.Error) and entry.cause == "cancelled":
+                    entry = replace(entry, message=_CLOSED)
+                self.transcript.add(entry)
+        if self._followed:
+            self._followed.close()
+        self._turn = self._followed = None
 
     def _follow_turns(self) -> None:
         self._take_from_turn()
         provider, session = self.transcript.provider, self.transcript.session
         if not (provider and session):
             return
-        if not self._watches or self._watches.name != f"{provider}:{session}":
-            self._watches = watching.Watches(provider, session, self._folder)
-        self._watches.refresh()
-        for command_id, text in self._watches.wakes.items():
+        if not self._followed or self._followed.name != f"{provider}:{session}":
+            self._followed = FollowedSession(provider, session, self._folder)
+        self._followed.refresh()
+        for command_id, text in self._followed.wakes.items():
             if not self._turn and command_id not in self.transcript.wakes:
                 # Without its last paragraph, which is always the same and speaks to the agent.
                 news = text.rpartition("\n\n")[0].removeprefix("[t3poll] ")
-                self.transcript.add({"type": "wake", "command_id": command_id, "text": news})
+                self.transcript.add(Wake(command_id=command_id, text=news))
                 self._turn = WakeTurn(command_id, already_taken=0, log=self._log)
                 self._take_from_turn()
         if self._watch_after_turn and not self._turn:
@@ -196,28 +220,28 @@ class Chat:
                 self._note(f"{short_pr(pull)} is not being watched, because the agent did not answer.")
 
     def _take_from_turn(self) -> None:
-        entries = self._turn.take() if self._turn else []
-        for entry in entries:
-            if entry["type"] == "tool-start":  # A sidebar has room only for the start of a path.
-                entry["detail"] = entry["detail"].removeprefix(f"{self._folder}{os.sep}")
+        entries = list(map(self._shortened, self._turn.take())) if self._turn else []
         self.transcript.add(*entries)
         if entries and not self.transcript.opener:
             then, self._turn, self._after_turn = self._after_turn, None, None
             # A route that was stored during the turn holds the tool rules that the turn began with.
             self._routed_for = None
             self.look_at_settings()
-            if then and entries[-1]["type"] == "done":
+            if then and isinstance(entries[-1], events.Done):
                 then()
+
+    def _shortened(self, entry: JournalEntry) -> JournalEntry:
+        if isinstance(entry, events.ToolStart):  # A sidebar has room only for the start of a path.
+            return replace(entry, detail=entry.detail.removeprefix(f"{self._folder}{os.sep}"))
+        return entry
 
     def _note_mode(self, launch: Launch, settings: AgentSettings) -> None:
         if session := self.transcript.session:
             mode = session_type(launch.provider)(session, launch).mode()
-            self.transcript.add(
-                {"type": "mode", "mode": mode, "permissions": watching.permissions(launch, settings)}
-            )
+            self.transcript.add(Mode(mode=mode, permissions=launch.permissions(settings.auto_accept_edits)))
 
     def _note(self, text: str) -> None:
-        self.transcript.add({"type": "note", "text": text})
+        self.transcript.add(Note(text))
 
     def _watch_once_answered(self, pull: str) -> None:
         """A session exists only from its first turn."""
@@ -232,9 +256,9 @@ class Chat:
             self._routed_for = None  # The settings may have changed meanwhile.
             self.look_at_settings()
 
-        if not self._watches:
+        if not self._followed:
             raise T3pollError("The agent did not name its session, so it cannot be woken.")
-        work = self._pool.submit(self._watches.register, pull, self._settings(), self.transcript.last_mode)
+        work = self._pool.submit(self._followed.watch, pull, self._settings(), self.transcript.last_mode)
         self._lookup = work, registered
 
     def _do_chores(self) -> None:
@@ -243,26 +267,28 @@ class Chat:
         self._providers, self._default = survey(settings), None
         with suppress(T3pollError):  # The picker shows that there is none.
             self._default = default_provider(settings)
-        if self._watches:
-            self._watches.keep_polled()
+        if self._followed:
+            self._followed.keep_polled()
 
     def _route_wakes(self) -> None:
         """Wakes start the CLI as the chat would now. While the chat could not start it, they wait."""
-        if not (self._watches and self._watches.live and self.transcript.provider):
+        if not (self._followed and self._followed.live and self.transcript.provider):
             return
         last_mode = self.transcript.last_mode
         try:
             with explained():
                 settings = self._settings()
                 launch = prepare(self.transcript.provider, settings)
-                wanted = watching.permissions(launch, settings)
-                inputs = launch, wanted, [view["id"] for view in self._watches.live]
+                wanted = launch.permissions(settings.auto_accept_edits)
+                inputs = launch, wanted, [view["id"] for view in self._followed.live]
                 if inputs != self._routed_for:
-                    self._watches.follow_settings(settings, last_mode)
-            is_in_force = wanted[0] == launch.adapter.asking_mode or wanted == last_mode.get("permissions")
+                    self._followed.follow_settings(settings, last_mode)
+            is_proven = last_mode is not None and wanted == last_mode.permissions
+            is_in_force = is_proven or wanted[0] == launch.adapter.asking_mode
             self._routed_for, self._hold = inputs, None
             self._caveat = None if is_in_force else _NOT_YET_WIDER
         except T3pollError as error:
-            if self._routed_for != str(error):
-                self._watches.hold_wakes()
-            self._routed_for, self._hold = str(error), f"Wakes are held. {error}"
+            hold = f"Wakes are held. {error}"
+            if self._routed_for != hold:
+                self._followed.hold_wakes(hold)
+            self._routed_for = self._hold = hold

@@ -20,11 +20,11 @@ def find(named: str | None) -> str:
     found = {name: path for name in candidates if (path := shutil.which(name))}
     if not found:
         raise T3pollError(
-            f"No editor's command was found ({', '.join(candidates)}). Give its path with --editor, "
-            "or install the file from `t3poll sidebar build` in the editor."
+            f"No editor's command was found ({', '.join(candidates)}).",
+            "Give its path with --editor, or install the file from `t3poll sidebar build` in the editor.",
         )
     if len(found) > 1:
-        raise T3pollError(f"Several editors are installed ({', '.join(found)}). Choose one with --editor.")
+        raise T3pollError(f"Several editors are installed ({', '.join(found)}).", "Choose one with --editor.")
     return found.popitem()[1]
 
 

@@ -7,7 +7,7 @@ from t3poll.agents.availability import survey
 from t3poll.agents.registry import PROVIDERS
 from t3poll.agents.settings import AgentSettings
 from t3poll.config import HIDDEN, Value
-from t3poll.service.settings import change_settings
+from t3poll.service.settings import change_settings, saved_variables
 from t3poll.support.errors import T3pollError
 
 _EDITOR = "Your editor's t3poll settings"
@@ -90,8 +90,8 @@ def save(key: str, typed: str | bool) -> str | bool:
     value: Value = typed
     if isinstance(typed, str) and not isinstance(default, str):
         value = [line.strip() for line in typed.splitlines() if line.strip()]
-        if isinstance(default, dict) and isinstance(saved := AgentSettings.load().by_key()[key], dict):
-            value = _variables(value, saved)
+        if isinstance(default, dict):
+            value = _variables(value, saved_variables(key))
     return _written(change_settings({key: None if value == default else value}).by_key()[key])
 
 

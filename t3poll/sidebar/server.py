@@ -7,19 +7,18 @@ import queue
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from t3poll import __version__, config
 from t3poll.sidebar import preferences
-from t3poll.sidebar.chat import Chat
+from t3poll.sidebar.chat import Chat, ChatState
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.locks import Lock
 
-Message = dict[str, Any]
+Message = Mapping[str, object]
 
 PATIENCE = 5.0  # A window that reloads must first stop its turn.
 _BUSY_TICK = 0.04
@@ -33,10 +32,10 @@ class SidebarServer:
     def __init__(self, send: Callable[[Message], None]) -> None:
         self.inbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()  # None ends `run`.
         self._send = send
-        self._editor: dict[str, Any] = {}
+        self._editor: Mapping[str, object] = {}
         self._chat: Chat | None = None
         self._locks: tuple[Lock, Lock] | None = None
-        self._state: Message | None = None
+        self._state: ChatState | None = None
         self._mismatch: str | None = None
         self._replay = True
         self._draw_at = 0.0
@@ -99,10 +98,10 @@ class SidebarServer:
             case {"type": "unwatch", "id": str(watch_id)}:
                 chat.unwatch(watch_id)
             case _:
-                raise T3pollError("t3poll did not understand the extension. Run `t3poll sidebar install`.")
+                raise T3pollError("t3poll did not understand the extension.", "Run `t3poll sidebar install`.")
 
-    def _open_chat(self, folder: str | None, *, take_over: bool) -> None:
-        if not folder:
+    def _open_chat(self, folder: object, *, take_over: bool) -> None:
+        if not (folder and isinstance(folder, str)):
             self._close_chat("Open a folder to chat with an agent in it.")
             return
         home = state_home() / "sidebar" / hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]
@@ -137,7 +136,7 @@ class SidebarServer:
     def _draw(self, chat: Chat) -> None:
         if self._replay and not self.inbox.empty():
             return  # A page that has just opened is about to ask for the same.
-        began, state = time.monotonic(), {"type": "state", **chat.state()}
+        began, state = time.monotonic(), chat.state()
         state["problem"] = state["problem"] or self._mismatch
         if self._replay or state != self._state or began >= self._draw_at:
             rows = chat.transcript.rows(only_changed=not self._replay)
@@ -146,7 +145,7 @@ class SidebarServer:
             # A growing message is rendered whole each time, so a long one is drawn less often.
             self._draw_at = began + (0 if self._replay else 5 * (time.monotonic() - began))
         if state != self._state:
-            self._send(state)
+            self._send({"type": "state", **state})
         self._replay, self._state = False, state
 
     def _save(self, key: str, typed: str | bool) -> None:
@@ -164,13 +163,13 @@ class SidebarServer:
         self._send_form()
 
     def _send_form(self) -> None:
-        form: Message = {"type": "settings", "path": str(config.path()), "sections": [], "problem": None}
+        sections, problem = [], None
         try:
             with explained():
-                form["sections"] = preferences.form(self._editor)
+                sections = preferences.form(self._editor)
         except T3pollError as error:
-            form["problem"] = str(error)
-        self._send(form)
+            problem = str(error)
+        self._send({"type": "settings", "path": str(config.path()), "sections": sections, "problem": problem})
 
     @contextmanager
     def _noticed(self) -> Iterator[None]:

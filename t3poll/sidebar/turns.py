@@ -1,24 +1,19 @@
 """The two kinds of turn that a chat shows: its own, and a wake, which runs in a process of its own.
 
-`take` gives what has happened since the last call. A turn's last entry is its one `done` or `error`.
+`take` gives what has happened since the last call. A turn's last entry is its one Done or Error.
 """
 
 import json
-import sys
 import threading
 import traceback
 from collections import deque
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 
-import psutil
-
-from t3poll.agents import events, traces
-from t3poll.destinations.agent import turns
-from t3poll.destinations.agent.delivery import is_active
+from t3poll.agents import events
 from t3poll.service.chat import Conversation
-from t3poll.sidebar.transcript import JournalEntry
-from t3poll.support.locks import Lock
+from t3poll.service.following import FollowedWake
+from t3poll.sidebar.journal import JournalEntry, Note
 
 Log = Callable[[str], None]
 
@@ -55,51 +50,36 @@ class OwnTurn:
             with closing(stream):
                 for event in stream:
                     if not isinstance(event, events.Done | events.Error):
-                        self._entries.append(json.loads(redact(json.dumps(events.as_json(event)))))
+                        redacted = redact(json.dumps(events.as_json(event)))
+                        self._entries.append(events.from_json(json.loads(redacted)))
         except Exception as error:  # Or the chat would wait for this turn for ever.
             log(redact(traceback.format_exc()))
             event = events.Error(redact(f"t3poll could not follow the turn: {error}"))
         # Only now, when the session is free for the next turn.
-        self._entries.append(events.as_json(event))
+        self._entries.append(event)
 
 
 class WakeTurn:
     def __init__(self, command_id: str, *, already_taken: int, log: Log) -> None:
-        self._command_id = command_id
+        self._wake = FollowedWake(command_id)
         self._to_skip = already_taken
-        self._offset = 0
-        self._ending: JournalEntry | None = None
+        self._ending: events.Event | None = None
         self._log = log
 
     def take(self) -> list[JournalEntry]:
         # Before the read, so that the last events of a turn that ends just now are not missed.
-        is_running = (record := turns.read(self._command_id)) and is_active(record)
-        written, self._offset = turns.events(self._command_id, self._offset)
-        if written and written[-1]["type"] in ("done", "error"):
+        is_running = self._wake.is_running()
+        written = self._wake.new_events()
+        if written and isinstance(written[-1], events.Done | events.Error):
             self._ending = written.pop()
         entries, self._to_skip = written[self._to_skip :], max(0, self._to_skip - len(written))
-        return entries if is_running else [*entries, *self._last_entries()]
+        return [*entries, *([] if is_running else self._last_entries())]
 
     def stop(self) -> None:
-        record = turns.read(self._command_id)
-        if not (record and record.cli and traces.runs(record.cli, since=record.sent_at)):
-            return
-        with suppress(psutil.Error):
-            cli = psutil.Process(record.cli)
-            # The wake's process ends the whole tree and records why. Windows would just kill it.
-            is_followed = sys.platform != "win32" and Lock(turns.lock_of(self._command_id)).is_held()
-            follower = cli.parent() if is_followed else None
-            (follower if follower and self._command_id in follower.cmdline() else cli).terminate()
+        self._wake.stop()
 
     def _last_entries(self) -> list[JournalEntry]:
-        with suppress(FileNotFoundError):
-            debug_log = turns.folder(self._command_id) / "debug.log"
-            for line in debug_log.read_text(encoding="utf-8", errors="replace").splitlines():
-                self._log(line)
-        if self._ending:
-            return [self._ending]
-        outcome = turns.outcome(self._command_id)
-        if outcome and outcome["state"] != turns.TurnState.DELIVERED:
-            return [events.as_json(events.Error(outcome["summary"]))]
-        why = outcome["summary"] if outcome else "The answer to this wake is no longer kept."
-        return [{"type": "note", "text": why}, events.as_json(events.Done())]
+        for line in self._wake.debug_lines():
+            self._log(line)
+        ending = self._ending or self._wake.why_unfinished()
+        return [Note(ending), events.Done()] if isinstance(ending, str) else [ending]

@@ -42,9 +42,9 @@ def read_text(path: Path, *, limit: int = 4_000_000) -> str:
         with path.open("rb") as file:
             data = file.read(limit + 1)
         if len(data) > limit:
-            raise T3pollError(f"{path} is larger than {limit:,} bytes. Check that it is the right file.")
+            raise T3pollError(f"{path} is larger than {limit:,} bytes.", "Check that it is the right file.")
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise T3pollError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        raise T3pollError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
     except OSError as error:
         raise T3pollError(f"Cannot read {path}: {error.strerror}.") from None

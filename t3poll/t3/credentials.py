@@ -1,6 +1,7 @@
 """Tokens: the one that t3poll keeps for each T3 home, shared by all its processes, or the user's own."""
 
 import hashlib
+import json
 import os
 import re
 import stat
@@ -15,9 +16,10 @@ from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.files import read_text, write_private
 from t3poll.support.locks import locked
+from t3poll.support.stored import Format
 from t3poll.t3.discovery import Installation
 from t3poll.t3.pairing import pair
-from t3poll.t3.wire import Model, parse
+from t3poll.t3.wire import Model
 
 SIZE_LIMIT = 16_384
 
@@ -26,8 +28,10 @@ RENEW_AFTER = 0.75  # Of the lifetime, which leaves a week to try again.
 PAUSE_AFTER_FAILURE = 30
 LOCK_DEADLINE = 90
 
+_FORMAT = Format("the token for T3")
+
 # T3's CLI takes a second of CPU, and every waiting destination would run it again.
-_failures: dict[Path, tuple[float, str]] = {}
+_failures: dict[Path, tuple[float, str, str]] = {}
 
 
 class Credential(Model):
@@ -47,8 +51,8 @@ def credential_path(home: Path) -> Path:
 def stored_credential(home: Path) -> Credential | None:
     """Issues nothing. A damaged file counts as none."""
     try:
-        return parse(Credential, read_text(credential_path(home)))
-    except T3pollError:
+        return Credential.model_validate(_FORMAT.opened(json.loads(read_text(credential_path(home)))))
+    except (T3pollError, ValueError, TypeError):
         return None
 
 
@@ -77,15 +81,15 @@ def _obtain(installation: Installation, will_do: Callable[[Credential], bool]) -
 
 def _issue(installation: Installation, path: Path) -> Credential:
     if (failure := _failures.get(path)) and 0 <= clock.now() - failure[0] < PAUSE_AFTER_FAILURE:
-        raise T3pollError(failure[1])
+        raise T3pollError(*failure[1:])
     try:
         token, lifetime = pair(installation)
     except T3pollError as error:
-        _failures[path] = (clock.now(), str(error))
+        _failures[path] = (clock.now(), error.cause, error.mend)
         raise
     now = clock.now()
     credential = Credential(token=token, renew_at=now + lifetime * RENEW_AFTER, expires_at=now + lifetime)
-    write_private(path, credential.model_dump_json())
+    write_private(path, json.dumps(_FORMAT.stamped(credential.model_dump())))
     return credential
 
 
@@ -94,13 +98,15 @@ def read_token(path: Path) -> str:
     try:
         mode = path.stat().st_mode
     except OSError as error:
-        raise T3pollError(f"Cannot read {path}: {error.strerror}. Check T3POLL_TOKEN_FILE.") from None
+        raise T3pollError(f"Cannot read {path}: {error.strerror}.", "Check T3POLL_TOKEN_FILE.") from None
     if not stat.S_ISREG(mode):
-        raise T3pollError(f"{path} is not a regular file. Check T3POLL_TOKEN_FILE.")
+        raise T3pollError(f"{path} is not a regular file.", "Check T3POLL_TOKEN_FILE.")
     if sys.platform != "win32" and mode & 0o077:
-        raise T3pollError(f"Other users have access to the token in {path}. Run `chmod 600` on it.")
+        raise T3pollError(f"Other users have access to the token in {path}.", "Run `chmod 600` on it.")
     token = read_text(path, limit=SIZE_LIMIT).strip()
     if not _TOKEN.fullmatch(token):
         fault = "holds more than a token, such as quotes, a label or a second line" if token else "is empty"
-        raise T3pollError(f"{path} {fault}. Save the output of `t3 auth session issue --token-only` in it.")
+        raise T3pollError(
+            f"{path} {fault}.", "Save the output of `t3 auth session issue --token-only` in it."
+        )
     return token

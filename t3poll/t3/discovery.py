@@ -73,12 +73,12 @@ def discover(caller: Caller) -> Installation:
     found = installations(caller)
     if not found:
         raise T3pollError(
-            f"No T3 is running on localhost from {candidate_homes(caller)[0]}. Start T3, or set"
-            " T3POLL_BASE_DIR to its home, or set T3POLL_URL and T3POLL_TOKEN_FILE."
+            f"No T3 is running on localhost from {candidate_homes(caller)[0]}.",
+            "Start T3, or set T3POLL_BASE_DIR to its home, or set T3POLL_URL and T3POLL_TOKEN_FILE.",
         )
     if len(found) > 1:
         listed = ", ".join(f"{each.home} ({each.origin})" for each in found)
         raise T3pollError(
-            f"Several T3 servers are running: {listed}. Set T3POLL_BASE_DIR to one of these homes."
+            f"Several T3 servers are running: {listed}.", "Set T3POLL_BASE_DIR to one of these homes."
         )
     return found[0]

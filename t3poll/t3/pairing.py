@@ -31,7 +31,7 @@ def scopes_of(token: str, origin: str, authorities: str | None = None) -> frozen
     reply = web(authorities).fetch("GET", f"{origin}/api/auth/session", headers=headers)
     session = parse(_Session, reply.body)
     if session is None:
-        raise T3pollError(f"T3 at {origin} could not check a token (HTTP {reply.status}). Try again.")
+        raise T3pollError(f"T3 at {origin} could not check a token (HTTP {reply.status}).", "Try again.")
     return session.scopes if session.authenticated else frozenset()
 
 
@@ -49,13 +49,13 @@ def pair(installation: Installation) -> tuple[str, int]:
     grant = parse(_Grant, reply.body)
     if grant is None:
         raise T3pollError(
-            f"T3 refused a pairing credential from its own CLI (HTTP {reply.status})."
-            " If T3 was updated while it ran, restart it."
+            f"T3 refused a pairing credential from its own CLI (HTTP {reply.status}).",
+            "If T3 was updated while it ran, restart it.",
         )
     if scopes_of(grant.access_token, installation.origin) != SCOPES:
         raise T3pollError(
-            "T3 issued a token with other rights than to read and operate threads, so it was not kept."
-            " Set T3POLL_TOKEN_FILE to a token of your own."
+            "T3 issued a token with other rights than to read and operate threads, so it was not kept.",
+            "Set T3POLL_TOKEN_FILE to a token of your own.",
         )
     return grant.access_token, grant.expires_in
 
@@ -63,8 +63,8 @@ def pair(installation: Installation) -> tuple[str, int]:
 def _pairing_credential(installation: Installation) -> str:
     if installation.cli is None:
         raise T3pollError(
-            f"Cannot tell which CLI belongs to the T3 in {installation.home}."
-            " Set T3POLL_TOKEN_FILE to a token of your own."
+            f"Cannot tell which CLI belongs to the T3 in {installation.home}.",
+            "Set T3POLL_TOKEN_FILE to a token of your own.",
         )
     home = str(installation.home)
     command = [*installation.cli, "auth", "pairing", "create", "--ttl", "2m", "--label", "t3poll", "--json"]
@@ -87,6 +87,6 @@ def _pairing_credential(installation: Installation) -> str:
             return pairing.credential
         cause = f"exit status {done.returncode}"  # Its output may hold the credential.
     raise T3pollError(
-        f"T3's CLI gave no credential ({cause}). Run `{' '.join(command)}` to see why,"
-        " or set T3POLL_TOKEN_FILE to a token of your own."
+        f"T3's CLI gave no credential ({cause}).",
+        f"Run `{' '.join(command)}` to see why, or set T3POLL_TOKEN_FILE to a token of your own.",
     )

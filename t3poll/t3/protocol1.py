@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from pydantic import AwareDatetime
 
-from t3poll.destinations.protocol import Accepted, Command, Outcome, Rejected, Uncertain
 from t3poll.support import clock
+from t3poll.support.web import NoAnswer
 from t3poll.t3.server import T3Server, body_of
-from t3poll.t3.threads import ShellRecord, Thread, ThreadState
+from t3poll.t3.threads import Message, NotDispatched, ShellRecord, Thread, ThreadState
 from t3poll.t3.wire import Model, parse
 
 START_GRACE = 30
@@ -80,21 +80,21 @@ def _message_awaits_turn(entry: _Record) -> bool:
     return entry.session is None or (entry.session.updated_at or sent) < sent
 
 
-def dispatch(server: T3Server, thread: Thread, command: Command) -> Outcome:
+def dispatch(server: T3Server, thread: Thread, message: Message) -> int:
     body = {
         "type": "thread.turn.start",
-        "commandId": command.command_id,
+        "commandId": message.command_id,
         "threadId": thread.id,
-        "message": {"messageId": command.message_id, "role": "user", "text": command.text, "attachments": []},
+        "message": {"messageId": message.message_id, "role": "user", "text": message.text, "attachments": []},
         "runtimeMode": thread.runtime_mode,
         "interactionMode": thread.interaction_mode,
-        "createdAt": clock.iso(command.created_at),
+        "createdAt": clock.iso(message.created_at),
     }
     with server.request("POST", "/api/orchestration/dispatch", json=body) as response:
         answer = body_of(response)
     if response.status_code == 200 and (receipt := parse(_Receipt, answer)):
-        return Accepted(receipt.sequence)
+        return receipt.sequence
     # T3 says this both for a spent id and for a fault of its own. A proxy's 500 does not say it.
     if response.status_code == 500 and b"orchestration_dispatch_failed" in answer:
-        return Rejected("T3 could not dispatch the message.")
-    return Uncertain(f"T3 gave no receipt for the message (HTTP {response.status_code}).")
+        raise NotDispatched("T3 could not dispatch the message.")
+    raise NoAnswer(f"T3 gave no receipt for the message (HTTP {response.status_code}).")

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from pydantic import AwareDatetime
 
-from t3poll.destinations.protocol import Accepted, Command, Outcome, Rejected, Uncertain
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
+from t3poll.support.web import NoAnswer
 from t3poll.t3.server import T3Server, thread_path
-from t3poll.t3.threads import ShellRecord, Thread, ThreadState
+from t3poll.t3.threads import Message, NotDispatched, ShellRecord, Thread, ThreadState
 from t3poll.t3.wire import Model, parse
 
 _STATES = {
@@ -23,13 +23,19 @@ _STATES = {
 
 # After any other refusal, only repeating the same id shows what became of the command.
 _NOT_DELIVERED = {
-    "OrchestratorProjectionError": "T3 could not load the thread.",
-    "OrchestratorCommandPreviouslyRejectedError": "T3 had rejected this command before.",
-    "OrchestratorCommandIdConflictError": "T3 knows this command id from another thread.",
-    "OrchestratorCommandRejectedError": "T3 rejected the command.",
-    "OrchestratorSubagentThreadReadOnlyError": "The thread is a subagent's. Watch from its parent.",
-    "OrchestratorRuntimeModeAboveCeilingError": "T3 forbids the thread's permission mode. Change it in T3.",
-    "ThreadManagementProviderInstanceDisabledError": "The thread's provider is disabled. Enable it in T3.",
+    "OrchestratorProjectionError": ("T3 could not load the thread.", ""),
+    "OrchestratorCommandPreviouslyRejectedError": ("T3 had rejected this command before.", ""),
+    "OrchestratorCommandIdConflictError": ("T3 knows this command id from another thread.", ""),
+    "OrchestratorCommandRejectedError": ("T3 rejected the command.", ""),
+    "OrchestratorSubagentThreadReadOnlyError": ("The thread is a subagent's.", "Watch from its parent."),
+    "OrchestratorRuntimeModeAboveCeilingError": (
+        "T3 forbids the thread's permission mode.",
+        "Change it in T3.",
+    ),
+    "ThreadManagementProviderInstanceDisabledError": (
+        "The thread's provider is disabled.",
+        "Enable it in T3.",
+    ),
 }
 
 _DRIVER = re.compile(r"provider-thread:provider:([^:]+):")
@@ -102,21 +108,21 @@ def native_ids(server: T3Server, thread: Thread) -> set[str]:
     """What the thread's providers call it."""
     detail = parse(_Detail, server.read(thread_path(thread.id)))
     if detail is None:
-        raise T3pollError("T3 described a thread in a form that t3poll does not know. Upgrade t3poll.")
+        raise T3pollError("T3 described a thread in a form that t3poll does not know.", "Upgrade t3poll.")
     references = (each.native_thread_ref for each in detail.projection.provider_threads)
     return {reference.native_id for reference in references if reference and reference.native_id}
 
 
-def dispatch(server: T3Server, thread: Thread, command: Command) -> Outcome:
+def dispatch(server: T3Server, thread: Thread, message: Message) -> int:
     from t3poll.t3.rpc import call
 
     steer = {"type": "steer_active", "targetRunId": thread.active_run}
     payload: dict[str, object] = {
         "type": "message.dispatch",
-        "commandId": command.command_id,
+        "commandId": message.command_id,
         "threadId": thread.id,
-        "messageId": command.message_id,
-        "text": command.text,
+        "messageId": message.message_id,
+        "text": message.text,
         "attachments": [],
         "createdBy": "agent",
         "creationSource": "mcp",  # `web` would release a queue that the user stopped.
@@ -124,11 +130,11 @@ def dispatch(server: T3Server, thread: Thread, command: Command) -> Outcome:
     }
     match call(server, "orchestration.dispatchCommand", payload).get("exit"):
         case {"_tag": "Success", "value": {"sequence": int(sequence)}}:
-            return Accepted(sequence)
+            return sequence
         case {"cause": [{"error": {"cause": {"name": str(name)}}}, *_]} if name in _NOT_DELIVERED:
-            return Rejected(_NOT_DELIVERED[name])
+            raise NotDispatched(*_NOT_DELIVERED[name])
         case {"cause": [{"error": {"requiredScope": str(scope)}}, *_]}:
-            raise T3pollError(f"The T3 token lacks the scope {one_line(scope, 40)}. Replace the token.")
-        case {"cause": [{"error": {"message": str(message)}}, *_]}:
-            return Uncertain(f'T3 did not confirm the message: "{one_line(message, 200)}"')
-    return Uncertain("T3 did not understand the command. Upgrade t3poll.")
+            raise T3pollError(f"The T3 token lacks the scope {one_line(scope, 40)}.", "Replace the token.")
+        case {"cause": [{"error": {"message": str(said)}}, *_]}:
+            raise NoAnswer(f'T3 did not confirm the message: "{one_line(said, 200)}"')
+    raise NoAnswer("T3 did not understand the command. Upgrade t3poll.")

@@ -1,17 +1,22 @@
 """The lasting way to a T3 server: chosen once from the caller's settings, followed anew for each try."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 from urllib.parse import urlsplit
 
 from t3poll.support.caller import Caller
 from t3poll.support.environment import variable
 from t3poll.support.errors import T3pollError
+from t3poll.support.stored import Format
 from t3poll.support.web import checked_url, is_loopback
 from t3poll.t3.credentials import renew_if_due, stored_credential
 from t3poll.t3.discovery import Installation, discover, installations, named_path, running_in
 from t3poll.t3.server import T3Server
 from t3poll.t3.wire import Model, describe
+
+_FORMAT = Format("the way to a T3 thread")
 
 
 class Route(Model):
@@ -20,6 +25,13 @@ class Route(Model):
     home: Path | None = None
     token_file: Path | None = None  # None for a managed token.
     authorities: str | None = None
+
+    @classmethod
+    def opened(cls, stored: Mapping[str, object]) -> Self:
+        return cls.model_validate(_FORMAT.opened(stored))
+
+    def stored(self) -> dict[str, object]:
+        return _FORMAT.stamped(self.model_dump(mode="json"))
 
 
 def choose_route(caller: Caller) -> Route:
@@ -45,8 +57,8 @@ def choose_route(caller: Caller) -> Route:
         )
     if home is None:
         raise T3pollError(
-            f"Cannot get a token for the T3 at {url}, because its home was not found on this machine."
-            " Set T3POLL_BASE_DIR to its home, or T3POLL_TOKEN_FILE to a token."
+            f"Cannot get a token for the T3 at {url}, because its home was not found on this machine.",
+            "Set T3POLL_BASE_DIR to its home, or T3POLL_TOKEN_FILE to a token.",
         )
     return Route(environment_id=environment_id, home=home)
 
@@ -80,14 +92,16 @@ class _NotRunning(T3pollError):
 def _running(route: Route) -> Installation:
     found = route.home and running_in(route.home)
     if not found:
-        raise _NotRunning(f"Cannot reach T3: none is running from {route.home}. Start it.")
+        raise _NotRunning(f"Cannot reach T3: none is running from {route.home}.", "Start it.")
     return found
 
 
 def _server_at(origin: str, token_source: Path | Installation, route: Route) -> T3Server:
     descriptor = describe(origin, route.authorities)
     if descriptor.environment_id != route.environment_id:
-        raise T3pollError(f"The T3 at {origin} is not the one that holds this thread. Start that one again.")
+        raise T3pollError(
+            f"The T3 at {origin} is not the one that holds this thread.", "Start that one again."
+        )
     return T3Server(
         origin=origin, descriptor=descriptor, token_source=token_source, authorities=route.authorities
     )

@@ -7,19 +7,18 @@ from typing import Protocol
 
 from pydantic import ValidationError
 
-from t3poll.destinations.protocol import Command, Outcome
 from t3poll.support.errors import T3pollError
 from t3poll.t3 import protocol1, protocol2
 from t3poll.t3.scan import sightings
 from t3poll.t3.server import SHELL, T3Server, thread_path
-from t3poll.t3.threads import Thread, ThreadState
+from t3poll.t3.threads import Message, Thread, ThreadState
 
 
 class Dialect(Protocol):
     def read_thread(self, record: object) -> Thread: ...
 
-    def dispatch(self, server: T3Server, thread: Thread, command: Command) -> Outcome:
-        """`Rejected` says that this try failed. It says nothing of earlier ones."""
+    def dispatch(self, server: T3Server, thread: Thread, message: Message) -> int:
+        """T3's sequence number for it. Raises `NotDispatched`, or `NoAnswer` if it may have arrived."""
 
 
 DIALECTS: Mapping[int, Dialect] = {1: protocol1, 2: protocol2}
@@ -39,7 +38,7 @@ def protocol_of(server: T3Server) -> int:
     protocol = server.descriptor.orchestration_protocol_version
     if protocol not in DIALECTS:
         raise UnknownProtocol(
-            f"T3 speaks protocol {protocol}, and t3poll knows only 1 and 2. Upgrade t3poll."
+            f"T3 speaks protocol {protocol}, and t3poll knows only 1 and 2.", "Upgrade t3poll."
         )
     return protocol
 
@@ -52,7 +51,7 @@ def read_shell(server: T3Server) -> Shell:
         projects = {each["id"]: str(each.get("title")) for each in shell.get("projects", ()) if _has_id(each)}
     except (ValueError, TypeError, KeyError):
         raise T3pollError(
-            "T3 listed its threads in a form that t3poll does not know. Upgrade t3poll."
+            "T3 listed its threads in a form that t3poll does not know.", "Upgrade t3poll."
         ) from None
     present = [thread for thread in threads if thread.state is not ThreadState.GONE]
     return Shell(threads=sorted(present, key=lambda thread: -thread.updated_at), projects=projects)
@@ -75,7 +74,7 @@ def has_message(server: T3Server, thread_id: str, message_id: str) -> bool:
     with server.reading(thread_path(thread_id)) as response:
         seen = {sighting.id for sighting in sightings(response, (thread_id, message_id))}
     if thread_id not in seen:
-        raise T3pollError("T3 did not show the thread's messages. Check its log.")
+        raise T3pollError("T3 did not show the thread's messages.", "Check its log.")
     return message_id in seen
 
 

@@ -6,7 +6,10 @@ from enum import StrEnum
 from pydantic import AwareDatetime
 
 from t3poll.support import clock
+from t3poll.support.errors import T3pollError
 from t3poll.t3.wire import Model
+
+ID_LIMIT = 200
 
 
 class ThreadState(StrEnum):
@@ -43,6 +46,20 @@ class Thread:
     between_turns: bool = False
     runtime_mode: str = ""
     interaction_mode: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    """T3 acts once on each `command_id`."""
+
+    command_id: str
+    message_id: str
+    text: str
+    created_at: float
+
+
+class NotDispatched(T3pollError):
+    """This try failed, and its command id is spent. That says nothing of earlier tries."""
 
 
 class _Link(Model):

@@ -1,5 +1,6 @@
 """What all talk with T3 shares: connections, JSON models, and the descriptor that needs no token."""
 
+import atexit
 from functools import cache
 from typing import TypeVar
 
@@ -33,7 +34,10 @@ def parse(model: type[Parsed], text: str | bytes) -> Parsed | None:
 
 @cache
 def web(authorities: str | None = None) -> Web:
-    return Web(authorities=authorities)
+    """Shared by the whole process, which keeps its connections to T3 open between looks."""
+    shared = Web(authorities=authorities)
+    atexit.register(shared.close)
+    return shared
 
 
 class Descriptor(Model):
@@ -48,8 +52,8 @@ def describe(origin: str, authorities: str | None = None) -> Descriptor:
             "GET", f"{origin}/.well-known/t3/environment", deadline=10, limit=1_000_000
         )
     except NoAnswer as error:
-        raise T3pollError(f"Cannot reach T3. {error} Check that it is running.") from None
+        raise T3pollError(f"Cannot reach T3. {error}", "Check that it is running.") from None
     descriptor = parse(Descriptor, reply.body)
     if descriptor is None:
-        raise T3pollError(f"{origin} does not answer as T3 does (HTTP {reply.status}). Check the address.")
+        raise T3pollError(f"{origin} does not answer as T3 does (HTTP {reply.status}).", "Check the address.")
     return descriptor

@@ -69,7 +69,8 @@ def project(folder, monkeypatch, tmp_path):
         pull = github.add_pull()
         for arguments in (["init", "-qb", pull.branch], ["remote", "add", "origin", pull.site]):
             subprocess.run(["git", *arguments], cwd=folder, check=True)
-        yield Project(pull, ledger, Poller(ledger, Cache()))
+        with closing((cache := Cache()).database), closing(Poller(ledger, cache)) as poller:
+            yield Project(pull, ledger, poller)
 
 
 def watch(window):
@@ -126,7 +127,8 @@ def test_wake_takes_the_editors_newest_settings_and_waits_while_they_forbid_it(p
     window.use_settings(providers={"claude": {"enabled": False}})
     assert "turned off" in window.state["watches"][0]["detail"]
     project.comment()
-    assert project.try_to_wake()
+    assert "Wakes are held. Claude Code is turned off." in project.try_to_wake()
+    assert len(calls()) == 1
 
     window.use_settings(providers={"claude": {"arguments": ["--model=big"], "environment": {"A": "editor"}}})
     assert project.try_to_wake() is None

@@ -5,7 +5,7 @@ import json
 import pytest
 from websockets.sync.client import connect
 
-from t3poll.support.web import Web
+from t3poll.t3.wire import web
 from tests.t3.support import recording
 
 on_both = pytest.mark.parametrize("protocol", [1, 2])
@@ -39,7 +39,7 @@ def ask(simulator, request, token=None):
             socket.send(json.dumps(request))
             return json.loads(socket.recv(10))
     headers = request["headers"] | headers if "Authorization" in request["headers"] else {}
-    reply = Web().fetch(
+    reply = web().fetch(
         request["method"], simulator.url + request["path"], headers=headers, json=request["body"]
     )
     kind = reply.headers.get("Content-Type")

@@ -10,7 +10,6 @@ from typing import Any
 
 from t3poll.agents import traces
 from t3poll.agents.session import Presence, Session
-from t3poll.destinations.agent.turns import TurnRecord
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, variable
@@ -128,14 +127,15 @@ class ClaudeSession(Session):
             row.get("type") not in _NOT_HISTORY for row in traces.newest_rows(self._transcript(), marker)
         )
 
-    def pending(self, turn: TurnRecord, opened: Presence, age: float) -> str | None:
+    def pending(self, opened: Presence, sent_at: float) -> str | None:
         rows = traces.newest_rows(self._transcript(), "Held peer message")
         held = next((row for row in rows if row.get("type") == "system"), {})
-        if str(held.get("timestamp", "")) >= clock.iso(turn.sent_at or 0):
+        if str(held.get("timestamp", "")) >= clock.iso(sent_at):
             # Held by the user's own setting, it never expires, and a second copy would arrive beside it.
+            age = clock.now() - sent_at
             lasts = opened.wait or age < _TIME_TO_APPROVE or 'is "hold"' in str(held.get("content"))
             return f"Claude Code held the wake for your approval. {_ACCEPT}" if lasts else None
-        return super().pending(turn, opened, age)
+        return super().pending(opened, sent_at)
 
 
 def _home(environ: Mapping[str, str]) -> Path:

@@ -62,7 +62,8 @@ class ClaudeProvider(T3Provider):
             return _AS_PLUGIN
         raise T3pollError(
             f"The launch arguments of {self.title} leave no way to add a server: T3 keeps one {_AS_CONFIG}, "
-            f"and {_AS_PLUGIN} is taken or shut out. Add t3poll to your own {_AS_CONFIG} file."
+            f"and {_AS_PLUGIN} is taken or shut out.",
+            f"Add t3poll to your own {_AS_CONFIG} file.",
         )
 
     def _stripped(self, arguments: str) -> str:

@@ -141,7 +141,9 @@ class CodexSession(Session):
         for item in self._queued(marker):
             self._call("thread/queue/delete", {"threadId": self.id, "queuedSubmissionId": item})
         if self.is_queued(marker):
-            raise T3pollError("The wake is in the queue of a closed Codex thread. Open the thread to run it.")
+            raise T3pollError(
+                "The wake is in the queue of a closed Codex thread.", "Open the thread to run it."
+            )
 
     def _call(self, method: str, parameters: Mapping[str, str]) -> None:
         """One request to an app server of its own, which loads no thread."""

@@ -50,7 +50,9 @@ class CodexProvider(T3Provider):
             return
         if self._switch in override:
             # Codex does not start when told to enable a server that it does not have.
-            raise T3pollError(f"Take `-c {self._switch}` out of {OVERRIDE} and restart T3. Then try again.")
+            raise T3pollError(
+                f"Take `-c {self._switch}` out of {OVERRIDE} and restart T3.", "Then try again."
+            )
         self._strip_arguments(plan, self._stripped)
         self._drop_markers(entry)
         entry.remove()
@@ -78,7 +80,8 @@ class CodexProvider(T3Provider):
         if not home.is_absolute():
             raise T3pollError(
                 f"Cannot tell where the Codex home of {self.title} is: its path is relative, or T3 runs with "
-                "another user folder. Pass --codex-home."
+                "another user folder.",
+                "Pass --codex-home.",
             )
         return home
 
@@ -106,14 +109,15 @@ class CodexProvider(T3Provider):
     def _check_override(self, plan: Plan, override: str) -> None:
         if self.has_siblings and self._own_variable(plan, OVERRIDE) is None:
             raise T3pollError(
-                f"T3 runs with {OVERRIDE}, which gives all its Codex providers the same launch arguments. "
-                "Move them into each provider's settings, unset it and restart T3."
+                f"T3 runs with {OVERRIDE}, which gives all its Codex providers the same launch arguments.",
+                "Move them into each provider's settings, unset it and restart T3.",
             )
         missing = self._missing_from(override)
         if self._switch in missing:
             raise T3pollError(
-                f"{OVERRIDE} replaces the launch arguments of {self.title}. Move its value into them and "
-                f"unset it, or add `{' '.join(missing)}` to it. Then restart T3, and try again."
+                f"{OVERRIDE} replaces the launch arguments of {self.title}.",
+                f"Move its value into them and unset it, or add `{' '.join(missing)}` to it. "
+                "Then restart T3, and try again.",
             )
         if missing:
             plan.note(f"Add `{' '.join(missing)}` to {OVERRIDE}, or a turn may begin without the tools.")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from t3poll.agents import traces
-from t3poll.agents.session import Presence, Session
+from t3poll.agents.session import HostProcess, Presence, Session
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, variable
@@ -51,7 +51,7 @@ class OpenCodeSession(Session):
         return session and next((root for (root,) in traces.query(database, _ROOT, session)), session)
 
     @classmethod
-    def host_of(cls, caller: Caller) -> dict[str, Any] | None:
+    def host_of(cls, caller: Caller) -> HostProcess | None:
         pid = variable("OPENCODE_PID", caller.environ) or ""
         return {"pid": int(pid), "since": clock.now()} if pid.isdecimal() else None
 

@@ -37,8 +37,9 @@ class AgentSession(Destination):
 
     def hand_over(self) -> None:
         from t3poll.destinations.agent import launches
+        from t3poll.destinations.agent.route import SessionRoute
 
-        launches.confirm(self.address.route["launch"])
+        launches.confirm(SessionRoute.opened(self.address.route).launch)
 
     def hold(self, memo: Memo) -> Hold | None:
         return self._delivery.hold(memo)
@@ -58,12 +59,13 @@ class AgentSession(Destination):
 
     @classmethod
     def release(cls, in_use: Sequence[Address]) -> None:
-        from t3poll.destinations.agent import turns
+        from t3poll.agents import state_files
 
-        if turns.home().exists():
-            from t3poll.destinations.agent import launches
+        if state_files.home().exists():
+            from t3poll.destinations.agent import launches, turns
+            from t3poll.destinations.agent.route import SessionRoute
 
-            launches.prune({address.route["launch"] for address in in_use})
+            launches.prune({SessionRoute.opened(address.route).launch for address in in_use})
             turns.prune({address.name for address in in_use})
 
     @cached_property

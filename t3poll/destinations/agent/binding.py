@@ -10,6 +10,7 @@ from t3poll.agents.registry import PROVIDERS, adapter_for, session_type
 from t3poll.agents.session import Session
 from t3poll.agents.settings import AgentSettings
 from t3poll.destinations.agent import launches
+from t3poll.destinations.agent.route import SessionRoute
 from t3poll.destinations.protocol import Address
 from t3poll.support.caller import Caller
 from t3poll.support.environment import variable
@@ -29,6 +30,10 @@ def bind(spec: str, caller: Caller, settings: AgentSettings | None = None) -> Ad
         _calling_provider(caller) == provider and session_type(provider).identify(caller) == session_id
     )
     return _address(provider, session_id, caller, settings or AgentSettings.load(), is_caller=is_caller)
+
+
+def key_of(name: str) -> str:
+    return f"agent:{name}"
 
 
 def calling_session(caller: Caller) -> str | None:
@@ -58,32 +63,28 @@ def _address(
     candidates = (kind(session_id, launch, host) for launch in _launches(provider, settings, caller))
     session = next((candidate for candidate in candidates if candidate.exists()), None)
     if not session:
-        raise T3pollError(f"{adapter.title} has no session {session_id}. {kind.where_to_look}")
+        raise T3pollError(f"{adapter.title} has no session {session_id}.", kind.where_to_look)
 
     notes = session.notes(is_caller=is_caller)
     if not (folder := session.folder()):
         folder = caller.folder
         notes.append(f"The session's own folder is unknown, so it is resumed in {folder}.")
     elif not folder.is_dir():
-        raise T3pollError(f"The folder of {session.name} is gone ({folder}). Restore it first.")
+        raise T3pollError(f"The folder of {session.name} is gone ({folder}).", "Restore it first.")
     if not (mode := session.mode()):
         mode = adapter.modes[0]
         notes.append(f"The session's permission mode is unknown, so it is resumed in the narrowest ({mode}).")
     if obstacle := session.obstacle():
         notes.append(obstacle)
     arguments = [*session.launch.arguments, *session.own_arguments()]
+    launch = launches.keep(replace(session.launch, arguments=arguments))
+    route = SessionRoute(session=session_id, folder=str(folder), mode=mode, host=host, launch=launch)
     return Address(
         kind="agent",
-        key=f"agent:{session.name}",
+        key=key_of(session.name),
         name=session.name,
         title=one_line(session.title() or f"{adapter.title} in {folder.name}", 100),
-        route={
-            "session": session_id,
-            "folder": str(folder),
-            "mode": mode,
-            "host": host,
-            "launch": launches.keep(replace(session.launch, arguments=arguments)),
-        },
+        route=route.stored(),
         notes=tuple(notes),
     )
 

@@ -3,12 +3,15 @@
 import re
 import shutil
 import time
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from t3poll.agents import traces
-from t3poll.agents.session import Session, session_at
+from t3poll.agents.registry import session_type
+from t3poll.agents.session import Session
 from t3poll.destinations.agent import launches, turns
+from t3poll.destinations.agent.route import SessionRoute
 from t3poll.destinations.agent.turns import TurnRecord, TurnState
 from t3poll.destinations.protocol import Accepted, Address, Command, Hold, Memo, Outcome, Rejected, Uncertain
 from t3poll.support import clock, processes
@@ -17,6 +20,7 @@ from t3poll.support.locks import Lock, locked
 
 PATIENCE = 4.0  # How long `send` waits to see the message arrive.
 _SECOND_LOOK = 1.0
+_SLOW_LOOK = 15.0  # At what only a person can mend.
 _STALE_LOOK = 120.0
 _UNSETTLED = (TurnState.STARTING, TurnState.SENDING)
 
@@ -24,25 +28,28 @@ _UNSETTLED = (TurnState.STARTING, TurnState.SENDING)
 class SessionDelivery:
     def __init__(self, address: Address) -> None:
         self._address = address
+        self._route = SessionRoute.opened(address.route)
 
     @cached_property
     def _session(self) -> Session:
-        return session_at(self._address.route, launches.load(self._address.route["launch"]))
+        return session_at(self._route)
 
     def hold(self, memo: Memo) -> Hold | None:
         with explained():
-            launches.confirm(self._address.route["launch"])
+            launches.confirm(self._route.launch)
             turn = turns.latest(self._address.name)
             if turn and not turns.was_reported(turn):
                 # Its command is still frozen, and only `send` can settle that.
                 verdict = self._verdict(turn)
                 return verdict if isinstance(verdict, Hold) else None
+            if self._route.held:
+                return Hold(self._route.held, _SLOW_LOOK)
             if turn and is_active(turn):
                 return Hold("The agent is still working on the last wake.")
             if opened := self._session.presence():
                 return Hold(opened.wait) if opened.wait else None
-            obstacle = obstacle_to_resume(self._session, Path(self._address.route["folder"]))
-            return Hold(obstacle, 15) if obstacle else None
+            obstacle = obstacle_to_resume(self._session, Path(self._route.folder))
+            return Hold(obstacle, _SLOW_LOOK) if obstacle else None
 
     def send(self, command: Command, memo: Memo) -> Outcome:
         with explained():
@@ -76,7 +83,7 @@ class SessionDelivery:
             if not held or _cli_runs(earlier):
                 return False
             if earlier.state in _UNSETTLED:
-                earlier = earlier.save(state=TurnState.REFUSED)
+                earlier = turns.save(replace(earlier, state=TurnState.REFUSED))
         if earlier.state == TurnState.REFUSED:  # A broken CLI would leave one a minute.
             shutil.rmtree(turns.folder(earlier.command_id), ignore_errors=True)
         return True
@@ -88,23 +95,24 @@ class SessionDelivery:
         text = re.sub(r"(?<![A-Za-z0-9])@", r"\\@", command.text.rstrip())
         # A power cut can take the record of an earlier try with it.
         was_sent = command.attempts and (self._session.is_queued(marker) or self._session.has(marker))
-        return TurnRecord(
+        turn = TurnRecord(
             command_id=command.command_id,
             name=self._address.name,
-            route=self._address.route,
+            route=self._route,
             text=f"{text}\n\n({marker})",
             marker=marker,
             started_at=clock.now(),
             state=TurnState.SENDING if was_sent else TurnState.STARTING,
-        ).save()
+        )
+        return turns.save(turn)
 
     def _start(self, turn: TurnRecord) -> bool:
         with locked(turns.lock_of(turn.command_id)) as held:
             if held and (current := turns.read(turn.command_id)):
-                current.save(route=self._address.route)  # `watch` may have been repeated since.
+                turns.save(replace(current, route=self._route))  # `watch` may have been repeated since.
         log = turns.folder(turn.command_id) / "debug.log"
         if not processes.start_detached("t3poll.destinations.agent.wake", turn.command_id, log=log):
-            raise T3pollError(f"The wake's process did not start. See {log}.")
+            raise T3pollError("The wake's process did not start.", f"See {log}.")
         return True
 
     def _verdict(self, turn: TurnRecord) -> Accepted | Rejected | Hold | None:
@@ -128,30 +136,33 @@ class SessionDelivery:
         queued, opened, arrived = session.is_queued(turn.marker), session.presence(), session.has(turn.marker)
         posted = turn.posted_to is not None
         if arrived and posted:
-            turn.save(state=TurnState.DELIVERED, ended_at=now, error=None)
+            turns.save(replace(turn, state=TurnState.DELIVERED, ended_at=now, error=None))
             return Accepted()
         # Where nothing can tell, the wake counts as sent: a second turn is the worse mistake.
         if arrived or not (session.keeps_history or turn.error):
-            turn.save(state=TurnState.FAILED, ended_at=now, error=turn.error or "It was cut off.")
+            turns.save(
+                replace(turn, state=TurnState.FAILED, ended_at=now, error=turn.error or "It was cut off.")
+            )
             return Accepted()
         if queued:
             return Hold(f"The wake is in {session.launch.adapter.title}'s queue.") if opened else None
         if posted:
             is_with_it = opened and opened.pid == turn.posted_to and not turn.error
-            if (
-                opened
-                and is_with_it
-                and (reason := session.pending(turn, opened, now - (turn.sent_at or now)))
-            ):
+            if opened and is_with_it and (reason := session.pending(opened, turn.sent_at or now)):
                 return Hold(reason)
             # Between a CLI's queue and its history a message is nowhere for a moment.
             if turn.missed_at is None or not 0 <= now - turn.missed_at < _STALE_LOOK:
-                turn = turn.save(missed_at=now)
+                turn = turns.save(replace(turn, missed_at=now))
             if now - (turn.missed_at or now) < _SECOND_LOOK:
                 return Hold("The wake has not shown up in the session.", _SECOND_LOOK)
         error = turn.error or "The session did not take the wake."
-        turn.save(state=TurnState.REFUSED, ended_at=now, error=error)
+        turns.save(replace(turn, state=TurnState.REFUSED, ended_at=now, error=error))
         return Rejected(error)
+
+
+def session_at(route: SessionRoute) -> Session:
+    launch = launches.load(route.launch)
+    return session_type(launch.provider)(route.session, launch, route.host)
 
 
 def obstacle_to_resume(session: Session, folder: Path) -> str | None:

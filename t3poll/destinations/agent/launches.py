@@ -6,38 +6,38 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from t3poll.agents import state_files
 from t3poll.agents.launch import Launch
 from t3poll.agents.registry import adapter_for
-from t3poll.destinations.agent import turns
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import write_private
+from t3poll.support.stored import Format
 
 _TIME_TO_STORE_A_WATCH = 600
+_FORMAT = Format("an agent's environment")
 
 
 def keep(launch: Launch) -> str:
     """A new file each time, so that a `watch` that goes on to fail changes nothing for an earlier one."""
     name = f"{os.urandom(12).hex()}.json"
-    write_private(
-        _folder() / name,
-        json.dumps(
-            {
-                "provider": launch.provider,
-                "program": launch.program,
-                "arguments": launch.arguments,
-                "environment": launch.environment,
-            }
-        ),
-    )
+    fields = {
+        "provider": launch.provider,
+        "program": launch.program,
+        "arguments": launch.arguments,
+        "environment": launch.environment,
+    }
+    write_private(_folder() / name, json.dumps(_FORMAT.stamped(fields)))
     return name
 
 
 def load(name: str) -> Launch:
     try:
-        fields = json.loads((_folder() / name).read_bytes())
+        fields = _FORMAT.opened(json.loads((_folder() / name).read_bytes()))
         return Launch(adapter=adapter_for(fields.pop("provider")), **fields)
     except (FileNotFoundError, ValueError):
-        raise T3pollError("The agent's saved environment is gone. Repeat `watch` to save it again.") from None
+        raise T3pollError(
+            "The agent's saved environment is gone.", "Repeat `watch` to save it again."
+        ) from None
 
 
 def confirm(name: str) -> None:
@@ -47,7 +47,7 @@ def confirm(name: str) -> None:
 
 
 def prune(needed: Collection[str]) -> None:
-    for age, path in turns.by_age(_folder()):
+    for age, path in state_files.by_age(_folder()):
         if path.name in needed:
             confirm(path.name)
         elif age > _TIME_TO_STORE_A_WATCH:
@@ -55,4 +55,4 @@ def prune(needed: Collection[str]) -> None:
 
 
 def _folder() -> Path:
-    return turns.home() / "launches"
+    return state_files.home() / "launches"

@@ -1,29 +1,32 @@
 """The record of each wake that went to an agent's session. `list` loads this, so it imports little.
 
-A turn is a folder named for its command: `turn.json`, the harness's events in `events.jsonl`, the CLI's
+A turn is a folder named for its command: `turn.json`, the agent's events in `events.jsonl`, the CLI's
 stderr and unparsed lines in `debug.log`, and a lock. Only the lock's holder changes those.
 """
 
-import hashlib
 import json
 import shutil
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from t3poll.agents.state_files import by_age, home, session_file
+from t3poll.destinations.agent.route import SessionRoute
 from t3poll.destinations.protocol import DeniedCall, TurnView
 from t3poll.support import clock
-from t3poll.support.environment import state_home
 from t3poll.support.files import private_file, write_private
 from t3poll.support.locks import Lock
+from t3poll.support.stored import Format
 from t3poll.support.text import counted, one_line
 
 KEPT_SECONDS = 7 * 24 * 3600
 KEPT_TURNS = 1000
+
+_TURN = Format("the record of a turn")
+_EVENT = Format("the events of a turn")
 
 
 class TurnState(StrEnum):
@@ -40,7 +43,7 @@ class TurnState(StrEnum):
 class TurnRecord:
     command_id: str
     name: str  # PROVIDER:SESSION.
-    route: Mapping[str, Any]
+    route: SessionRoute
     text: str
     marker: str  # A line of `text` that no other message has.
     started_at: float
@@ -53,33 +56,27 @@ class TurnRecord:
     ended_at: float | None = None
     error: str | None = None
     denied: Sequence[DeniedCall] = ()
-    usage: Mapping[str, Any] | None = None
-    cost: Mapping[str, Any] | None = None
-
-    def save(self, **changes: Any) -> "TurnRecord":
-        changed = replace(self, **changes)
-        write_private(folder(self.command_id) / "turn.json", json.dumps(asdict(changed)))
-        return changed
-
-
-def home() -> Path:
-    return state_home() / "agents"
+    usage: Mapping[str, object] | None = None
+    cost: Mapping[str, object] | None = None
 
 
 def folder(command_id: str) -> Path:
     return home() / "turns" / quote(command_id, safe="").replace(".", "%2E")
 
 
-def session_file(kind: str, name: str) -> Path:
-    return home() / kind / hashlib.sha256(name.encode()).hexdigest()[:32]
+def save(turn: TurnRecord) -> TurnRecord:
+    fields = _TURN.stamped(asdict(turn) | {"route": turn.route.stored()})
+    write_private(folder(turn.command_id) / "turn.json", json.dumps(fields))
+    return turn
 
 
 def read(command_id: str) -> TurnRecord | None:
     try:
-        fields = json.loads((folder(command_id) / "turn.json").read_bytes())
+        fields = _TURN.opened(json.loads((folder(command_id) / "turn.json").read_bytes()))
     except FileNotFoundError:
         return None
-    return TurnRecord(**fields | {"state": TurnState(fields["state"])})
+    fields.update(state=TurnState(fields["state"]), route=SessionRoute.opened(fields["route"]))
+    return TurnRecord(**fields)
 
 
 def latest(name: str) -> TurnRecord | None:
@@ -107,6 +104,10 @@ def lock_of(command_id: str) -> Path:
     return folder(command_id) / "lock"
 
 
+def event_line(event: Mapping[str, object]) -> str:
+    return json.dumps(_EVENT.stamped(event))
+
+
 def events(command_id: str, offset: int = 0) -> tuple[list[dict[str, Any]], int]:
     """The events written since `offset`, and the offset from which to go on."""
     try:
@@ -116,7 +117,7 @@ def events(command_id: str, offset: int = 0) -> tuple[list[dict[str, Any]], int]
     except FileNotFoundError:
         return [], offset
     whole = data[: data.rfind(b"\n") + 1]
-    return [json.loads(line) for line in whole.splitlines()], offset + len(whole)
+    return [_EVENT.opened(json.loads(line)) for line in whole.splitlines()], offset + len(whole)
 
 
 def outcome(command_id: str) -> TurnView | None:
@@ -172,12 +173,3 @@ def prune(live_names: Collection[str]) -> None:
                     path.unlink(missing_ok=True)
                 elif not Lock(path / "lock").is_held():
                     shutil.rmtree(path, ignore_errors=True)
-
-
-def by_age(parent: Path) -> list[tuple[float, Path]]:
-    """The entries of `parent`, youngest first, with the seconds since each changed."""
-    found = []
-    for path in parent.glob("*"):
-        with suppress(FileNotFoundError):
-            found.append((clock.now() - path.stat().st_mtime, path))
-    return sorted(found)

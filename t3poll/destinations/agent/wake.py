@@ -3,19 +3,19 @@
 Each step is recorded before it is taken. Unless the turn shows that it arrived, `delivery` finds out.
 """
 
-import json
 import signal
 import sys
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from t3poll.agents import events
 from t3poll.agents.runner import Turn
-from t3poll.agents.session import Session, session_at
-from t3poll.destinations.agent import launches, turns
-from t3poll.destinations.agent.delivery import obstacle_to_resume
+from t3poll.agents.session import Session
+from t3poll.destinations.agent import turns
+from t3poll.destinations.agent.delivery import obstacle_to_resume, session_at
 from t3poll.destinations.agent.turns import TurnRecord, TurnState
+from t3poll.destinations.protocol import DeniedCall
 from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.files import private_file
@@ -48,33 +48,39 @@ class Wake:
     def __init__(self, turn: TurnRecord) -> None:
         self._turn = turn
 
-    def _save(self, **changes: object) -> None:
-        self._turn = self._turn.save(**changes)
+    def _save(self, turn: TurnRecord) -> None:
+        self._turn = turns.save(turn)
 
     def deliver(self) -> None:
         try:
             with explained():
-                self._deliver(session_at(self._turn.route, launches.load(self._turn.route["launch"])))
+                self._deliver(session_at(self._turn.route))
         except T3pollError as error:
             after = {TurnState.STARTING: TurnState.REFUSED, TurnState.RUNNING: TurnState.FAILED}
-            self._save(state=after.get(self._turn.state, self._turn.state), error=str(error))
+            self._save(
+                replace(self._turn, state=after.get(self._turn.state, self._turn.state), error=str(error))
+            )
 
     def _deliver(self, session: Session) -> None:
-        opened, folder = session.presence(), Path(self._turn.route["folder"])
+        opened, folder = session.presence(), Path(self._turn.route.folder)
         if self._turn.state == TurnState.SENDING:
             if not opened:
                 session.withdraw(self._turn.marker)
             return
-        if problem := opened.wait if opened else obstacle_to_resume(session, folder):
+        if problem := self._turn.route.held or (
+            opened.wait if opened else obstacle_to_resume(session, folder)
+        ):
             raise T3pollError(problem)
         if opened:
-            self._save(state=TurnState.SENDING, posted_to=opened.pid, sent_at=clock.now())
+            self._save(
+                replace(self._turn, state=TurnState.SENDING, posted_to=opened.pid, sent_at=clock.now())
+            )
             session.post(self._turn.text, opened)
         else:
             self._resume(session, folder)
 
     def _resume(self, session: Session, folder: Path) -> None:
-        adapter, at_watch = session.launch.adapter, self._turn.route["mode"]
+        adapter, at_watch = session.launch.adapter, self._turn.route.mode
         mode = adapter.narrower(at_watch, session.mode() or at_watch)
         debug = _Log(turns.folder(self._turn.command_id) / "debug.log", DEBUG_LIMIT)
         run = Turn(
@@ -83,7 +89,9 @@ class Wake:
             folder=folder,
             mode=mode,
             session=session.id,
-            on_start=lambda pid: self._save(state=TurnState.SENDING, cli=pid, sent_at=clock.now(), mode=mode),
+            on_start=lambda pid: self._save(
+                replace(self._turn, state=TurnState.SENDING, cli=pid, sent_at=clock.now(), mode=mode)
+            ),
             on_debug=lambda source, line: debug.add(f"{source}: {line}"),
         )
         signal.signal(signal.SIGTERM, lambda *_: run.cancel())
@@ -91,31 +99,33 @@ class Wake:
 
     def _follow(self, run: Turn, session: Session) -> None:
         log = _Log(turns.folder(self._turn.command_id) / "events.jsonl", EVENTS_LIMIT)
-        calls: dict[str, dict[str, str]] = {}
+        calls: dict[str, DeniedCall] = {}
         with closing(run.events()) as stream:
             for event in stream:
                 is_last = isinstance(event, events.Done | events.Error)
-                log.add(session.launch.redact(json.dumps(events.as_json(event))), always=is_last)
+                log.add(session.launch.redact(turns.event_line(events.as_json(event))), always=is_last)
                 # A CLI names the session before it has stored the prompt.
                 too_early = isinstance(event, events.SessionNamed) and session.keeps_history
                 if self._turn.state == TurnState.SENDING and not (
                     too_early or isinstance(event, events.Error)
                 ):
-                    self._save(state=TurnState.RUNNING)
+                    self._save(replace(self._turn, state=TurnState.RUNNING))
                 match event:
                     case events.ToolStart():
                         calls[event.id] = {"tool": event.name, "detail": session.launch.redact(event.detail)}
                     case events.ToolEnd():
                         call = calls.pop(event.id, {"tool": "unknown", "detail": ""})
                         if event.status == "denied" and len(self._turn.denied) < _DENIED_LIMIT:
-                            self._save(denied=[*self._turn.denied, call])
+                            self._save(replace(self._turn, denied=[*self._turn.denied, call]))
                     case events.Done():
-                        spent = {name: events.as_json(event)[name] for name in ("usage", "cost")}
-                        self._save(state=TurnState.FINISHED, ended_at=clock.now(), cli=None, **spent)
+                        usage = asdict(event.usage) if event.usage else None
+                        cost = asdict(event.cost) if event.cost else None
+                        ended = replace(self._turn, ended_at=clock.now(), cli=None, usage=usage, cost=cost)
+                        self._save(replace(ended, state=TurnState.FINISHED))
                     case events.Error():
-                        self._save(cli=None, ended_at=clock.now())
+                        self._save(replace(self._turn, cli=None, ended_at=clock.now()))
                         if self._turn.state == TurnState.SENDING and session.has(self._turn.marker):
-                            self._save(state=TurnState.RUNNING)
+                            self._save(replace(self._turn, state=TurnState.RUNNING))
                         raise T3pollError(event.message)
 
 

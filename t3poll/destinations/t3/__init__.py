@@ -47,7 +47,8 @@ class T3Thread(Destination):
     def check(cls, in_use: Sequence[Address]) -> list[T3pollError]:
         from t3poll.t3.route import connect
 
-        return _for_each_server(in_use, connect)
+        failures = _for_each_server(in_use, connect)
+        return [T3pollError(f"A watch cannot wake its thread. {each.cause}", each.mend) for each in failures]
 
     @cached_property
     def _delivery(self) -> "ThreadDelivery":
@@ -59,7 +60,7 @@ class T3Thread(Destination):
 def _route(address: Address) -> "Route":
     from t3poll.t3.route import Route
 
-    return Route.model_validate(address.route)
+    return Route.opened(address.route)
 
 
 def _for_each_server(addresses: Sequence[Address], act: Callable[["Route"], object]) -> list[T3pollError]:

@@ -11,9 +11,8 @@ from t3poll.t3.protocol2 import native_ids
 from t3poll.t3.route import choose_route, connect, renew_token
 from t3poll.t3.server import T3Server
 from t3poll.t3.shell import Shell, read_shell, read_threads
-from t3poll.t3.threads import Thread, ThreadState, includes
+from t3poll.t3.threads import ID_LIMIT, Thread, ThreadState, includes
 
-ID_LIMIT = 200
 SUGGESTIONS = 5
 
 # The first two come from T3. The others come from the user, or from the entry that `setup` writes.
@@ -37,13 +36,13 @@ def bind(thread_id: str | None, caller: Caller, pr_url: str) -> Address:
     thread = read_threads(server, [name])[name] if name else proven_thread(server, caller, pr_url)
     if fault := _UNUSABLE.get(thread.state):
         advice = suggestion(read_shell(server), caller, pr_url)
-        raise T3pollError(f"Thread {one_line(thread.id)} {fault}. {advice}")
+        raise T3pollError(f"Thread {one_line(thread.id)} {fault}.", advice)
     address = Address(
         kind="t3",
         key=f"t3:{route.environment_id}:{thread.id}",
         name=thread.id,
         title=one_line(thread.title, 120),
-        route=route.model_dump(mode="json"),
+        route=route.stored(),
         notes=(_WATCHED_TWICE,) if includes(thread.watched_by_t3, pr_url) else (),
     )
     with suppress(T3pollError):  # The token in hand has just worked.
@@ -69,7 +68,7 @@ def named_thread(given: str | None, caller: Caller) -> str | None:
     )
     if name and (len(name) > ID_LIMIT or not name.isprintable()):
         raise T3pollError(
-            f"A thread id is at most {ID_LIMIT} printable characters. See `t3poll list --threads`."
+            f"A thread id is at most {ID_LIMIT} printable characters.", "See `t3poll list --threads`."
         )
     return name
 
@@ -83,7 +82,7 @@ def proven_thread(server: T3Server, caller: Caller, pr_url: str) -> Thread:
         matches = [thread for thread in working if native in native_ids(server, thread)]
         if len(matches) == 1:
             return matches[0]
-    raise T3pollError(f"T3 does not say which thread is calling. {suggestion(shell, caller, pr_url)}")
+    raise T3pollError("T3 does not say which thread is calling.", suggestion(shell, caller, pr_url))
 
 
 def suggestion(shell: Shell, caller: Caller, pr_url: str) -> str:

@@ -14,14 +14,14 @@ from t3poll.destinations.protocol import (
     Rejected,
     Uncertain,
 )
-from t3poll.destinations.t3.holds import follows_error, hold_for, note_try
+from t3poll.destinations.t3.holds import ThreadMemo, follows_error, hold_for, note_try, thread_memo
 from t3poll.support import clock
 from t3poll.support.errors import T3pollError
 from t3poll.support.web import NoAnswer
 from t3poll.t3.route import Route, connect
 from t3poll.t3.server import T3Server
 from t3poll.t3.shell import DIALECTS, UnknownProtocol, has_message, read_threads
-from t3poll.t3.threads import Thread
+from t3poll.t3.threads import Message, NotDispatched, Thread
 
 SHARED_FOR = 3.0
 FORGET_AFTER = 30.0
@@ -34,6 +34,10 @@ class ThreadDelivery:
         self._ready: tuple[T3Server, Thread] | None = None
 
     def hold(self, memo: Memo) -> Hold | None:
+        with thread_memo(memo) as opened:
+            return self._hold(opened)
+
+    def _hold(self, memo: ThreadMemo) -> Hold | None:
         # A shared read is good enough to go on waiting. It may predate the memo, so it never changes that.
         if thread := self._reads.recent(self._thread_id):
             trial = deepcopy(memo)
@@ -50,24 +54,31 @@ class ThreadDelivery:
     def send(self, command: Command, memo: Memo) -> Outcome:
         assert self._ready, "send follows a hold that gave None"
         outcome = _deliver(*self._ready, command)
-        if isinstance(outcome, Accepted) and follows_error(memo):
-            note_try(memo, None)
-            with suppress(T3pollError):
-                note_try(memo, self._reads.look(self._thread_id)[1].last_message_at)
+        with thread_memo(memo) as opened:
+            if isinstance(outcome, Accepted) and follows_error(opened):
+                note_try(opened, None)
+                with suppress(T3pollError):
+                    note_try(opened, self._reads.look(self._thread_id)[1].last_message_at)
         return outcome
 
 
 def _deliver(server: T3Server, thread: Thread, command: Command) -> Outcome:
+    message = Message(
+        command_id=command.command_id,
+        message_id=command.message_id,
+        text=command.text,
+        created_at=command.created_at,
+    )
     try:
         # T3's receipts stop a repeat, but an upgrade may have left them in the old database.
-        if command.attempts and has_message(server, thread.id, command.message_id):
+        if command.attempts and has_message(server, thread.id, message.message_id):
             return Accepted()
-        outcome = DIALECTS[thread.protocol].dispatch(server, thread, command)
-        if isinstance(outcome, Rejected) and has_message(server, thread.id, command.message_id):
-            return Accepted()
+        try:
+            return Accepted(DIALECTS[thread.protocol].dispatch(server, thread, message))
+        except NotDispatched as error:
+            return Accepted() if has_message(server, thread.id, message.message_id) else Rejected(str(error))
     except NoAnswer as error:
         return Uncertain(str(error))
-    return outcome
 
 
 class _SharedReads:

@@ -1,12 +1,18 @@
 """When a thread must not be sent a message. No I/O."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import Literal, NotRequired, TypedDict, cast
 
 from t3poll.destinations.protocol import Hold, Memo
 from t3poll.support import clock
+from t3poll.support.stored import Format
 from t3poll.t3.threads import Thread, ThreadState
 
 ERROR_WAIT = 600
+
+_STEERABLE = ("codex",)  # T3's drivers that take a message in mid-turn.
 
 _REASONS = {
     ThreadState.RUNNING: (
@@ -23,34 +29,57 @@ _REASONS = {
     ThreadState.UNKNOWN: "The thread is in a state that t3poll does not know. Upgrade t3poll.",
 }
 
-# `memo["error"]` follows one spell of errors through three stages: "waiting", "sending" the one
-# message (for however many tries that takes), and "sent".
+_FORMAT = Format("what was known of a T3 thread")
 
 
-def hold_for(thread: Thread, memo: Memo) -> Hold | None:
+class _ErrorSpell(TypedDict):
+    """One spell of errors gets one message, for however many tries that takes."""
+
+    stage: Literal["waiting", "sending", "sent"]
+    lastMessageAt: float | None
+    since: NotRequired[float]  # Until it is sent.
+
+
+class ThreadMemo(TypedDict, total=False):
+    error: _ErrorSpell
+    deadRequest: bool
+
+
+@contextmanager
+def thread_memo(stored: Memo) -> Iterator[ThreadMemo]:
+    """What is changed in it goes back into `stored`."""
+    memo = cast(ThreadMemo, _FORMAT.opened(stored))
+    try:
+        yield memo
+    finally:
+        stored.clear()
+        stored.update(_FORMAT.stamped(memo) if memo else {})
+
+
+def hold_for(thread: Thread, memo: ThreadMemo) -> Hold | None:
     if thread.state not in (ThreadState.GONE, ThreadState.UNKNOWN):
         thread = _without_dead_request(thread, memo)
         _forget_ended_error(thread, memo)
     if thread.state is ThreadState.ERROR:
         return _error_hold(thread, memo)
     if thread.state is ThreadState.IDLE or (
-        thread.state is ThreadState.RUNNING and thread.provider == "codex"
+        thread.state is ThreadState.RUNNING and thread.provider in _STEERABLE
     ):
         return None
     return Hold(_REASONS[thread.state])
 
 
-def follows_error(memo: Memo) -> bool:
+def follows_error(memo: ThreadMemo) -> bool:
     """Whether a message accepted now uses up the one try."""
     return "error" in memo and memo["error"]["stage"] != "waiting"
 
 
-def note_try(memo: Memo, last_message_at: float | None) -> None:
+def note_try(memo: ThreadMemo, last_message_at: float | None) -> None:
     """`last_message_at` is T3's time for our message, by which a later one from a person is told from it."""
     memo["error"] = {"stage": "sent", "lastMessageAt": last_message_at}
 
 
-def _without_dead_request(thread: Thread, memo: Memo) -> Thread:
+def _without_dead_request(thread: Thread, memo: ThreadMemo) -> Thread:
     """Protocol 1 goes on flagging a request whose turn has failed, through any number of later turns."""
     if not thread.has_request:
         memo.pop("deadRequest", None)
@@ -61,7 +90,7 @@ def _without_dead_request(thread: Thread, memo: Memo) -> Thread:
     return thread
 
 
-def _forget_ended_error(thread: Thread, memo: Memo) -> None:
+def _forget_ended_error(thread: Thread, memo: ThreadMemo) -> None:
     spell = memo.get("error")
     if spell is None:
         return
@@ -73,7 +102,7 @@ def _forget_ended_error(thread: Thread, memo: Memo) -> None:
         del memo["error"]
 
 
-def _error_hold(thread: Thread, memo: Memo) -> Hold | None:
+def _error_hold(thread: Thread, memo: ThreadMemo) -> Hold | None:
     now = clock.now()
     spell = memo.setdefault(
         "error", {"stage": "waiting", "since": now, "lastMessageAt": thread.last_message_at}

@@ -1,6 +1,5 @@
 """What a check reports."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -23,17 +22,8 @@ class Finding:
     mend: str | None = None
 
 
-def failure(
-    check: str,
-    error: T3pollError | str,
-    *,
-    status: Health = Health.FAULT,
-    mend: str = "Mend that, and run `t3poll doctor` again.",
-) -> Finding:
-    """An error's last sentence is its mend, if it has more than one."""
-    if parts := re.fullmatch(r"(.+\.) ([A-Z].+)", str(error), re.DOTALL):
-        return Finding(check, status, parts[1], parts[2])
-    return Finding(check, status, str(error), mend)
+def failure(check: str, error: T3pollError, *, status: Health = Health.FAULT) -> Finding:
+    return Finding(check, status, error.cause, error.mend or "Mend that, and run `t3poll doctor` again.")
 
 
 def guarded(check: str, run: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:

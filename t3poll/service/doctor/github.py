@@ -1,7 +1,7 @@
 """The token for each GitHub host, and what is left of its hourly allowance."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -46,8 +46,9 @@ def _check_host(host: str) -> Iterator[Finding]:
         yield failure("github", error, status=Health.FAULT if access.token else Health.UNUSED)
         return
     try:
-        yield _account(client)
-        yield _allowance(client)
+        with closing(client):
+            yield _account(client)
+            yield _allowance(client)
     except RateLimited as error:
         yield failure("budget", error)
 

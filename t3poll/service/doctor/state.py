@@ -8,7 +8,9 @@ from dataclasses import replace
 
 from t3poll import __version__
 from t3poll.agents.settings import AgentSettings
+from t3poll.destinations import registry
 from t3poll.engine import consumer
+from t3poll.engine.addresses import address_of
 from t3poll.ledger import deliveries, owed, unsent, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.ledger.deliveries import Delivery
@@ -18,7 +20,6 @@ from t3poll.support import clock
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import counted
-from t3poll.t3.route import Route, connect
 
 OVERDUE = 300
 MOST_WATCHES = 20
@@ -53,14 +54,17 @@ def check_ledger() -> Iterator[Finding]:
             return
         with ledger.read() as db:
             if db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
-                raise T3pollError(f"{ledger.path} is damaged. Restore it, or move it away and watch again.")
+                raise T3pollError(
+                    f"{ledger.path} is damaged.", "Restore it, or move it away and watch again."
+                )
             due = [*owed.polls(db).values(), *owed.deliveries(db).values()]
             shown = watches.unfinished(db)
             destinations = {watch.destination: deliveries.get(db, watch.destination) for watch in shown}
             lapsed = [watch for watch in watches.finished(db, MOST_WATCHES) if watch.lapsed]
     yield Finding("ledger", Health.OK, f"It is sound, and holds {counted(len(shown), 'unfinished watch')}.")
     yield _consumer(due)
-    yield from _t3_of_watches([each for each in destinations.values() if each and each.kind == "t3"])
+    out_of_reach = registry.check([address_of(each) for each in destinations.values() if each])
+    yield from (failure("watches", error) for error in out_of_reach)
     troubles = [
         replace(trouble, summary=f"{watch.id[:8]} ({watch.url}): {trouble.summary}")
         for watch in shown + lapsed
@@ -69,7 +73,7 @@ def check_ledger() -> Iterator[Finding]:
     yield from sorted(troubles, key=lambda trouble: trouble.status is not Health.FAULT)[:MOST_WATCHES]
     if more := troubles[MOST_WATCHES:]:
         yield Finding("watches", Health.WARNING, f"And {len(more)} more.", "`t3poll list` shows them all.")
-    if shown and not troubles:
+    if shown and not (troubles or out_of_reach):
         yield Finding("watches", Health.OK, "None is failing.")
 
 
@@ -90,15 +94,6 @@ def _consumer(due: list[float]) -> Finding:
     return Finding("consumer", Health.OK, f"{running}.")
 
 
-def _t3_of_watches(destinations: list[Delivery]) -> Iterator[Finding]:
-    """A quiet watch would not notice that its T3 is gone until it has news."""
-    for route in dict.fromkeys(Route.model_validate(each.route) for each in destinations):
-        try:
-            connect(route)
-        except T3pollError as error:
-            yield failure("watches", f"A watch cannot wake its thread. {error}")
-
-
 def _troubles(watch: Watch, delivery: Delivery | None) -> Iterator[Finding]:
     see_log = f"See `t3poll log {watch.id[:8]}`."
     if watch.lapsed:
@@ -106,9 +101,9 @@ def _troubles(watch: Watch, delivery: Delivery | None) -> Iterator[Finding]:
     if watch.error and not watch.ending:
         needs_a_person = watch.needs_token or watch.unreadable_since
         status = Health.FAULT if needs_a_person else Health.WARNING
-        yield failure("watches", watch.error, status=status, mend=see_log)
+        yield Finding("watches", status, watch.error, see_log)
     if delivery and delivery.waiting and delivery.due is not None:
         if delivery.failures:
-            yield failure("watches", delivery.waiting, mend=see_log)
+            yield Finding("watches", Health.FAULT, delivery.waiting, see_log)
         else:
-            yield failure("watches", delivery.waiting, status=Health.WARNING, mend="The wake waits for that.")
+            yield Finding("watches", Health.WARNING, delivery.waiting, "The wake waits for that.")

@@ -43,7 +43,7 @@ def _write_all(files: Sequence[EditedFile]) -> list[Path]:
         for file in files:
             if file.before is not None:
                 if not file.target.stat().st_mode & 0o200:
-                    raise T3pollError(f"{file.target} is read-only. Make it writable, and try again.")
+                    raise T3pollError(f"{file.target} is read-only.", "Make it writable, and try again.")
                 backups.append(file.path.with_name(f"{file.path.name}.t3poll-{os.urandom(6).hex()}.bak"))
                 write_private(backups[-1], file.before)
             _check_unchanged(file)
@@ -63,7 +63,7 @@ def _write_all(files: Sequence[EditedFile]) -> list[Path]:
 
 def _check_unchanged(file: EditedFile) -> None:
     if file.path.resolve() != file.target or _on_disk(file.path) != file.before:
-        raise T3pollError(f"{file.path} has changed since the plan was made. Run setup again.")
+        raise T3pollError(f"{file.path} has changed since the plan was made.", "Run setup again.")
 
 
 def _restore(file: EditedFile) -> bool:

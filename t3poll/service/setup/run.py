@@ -89,8 +89,9 @@ class Setup:
         # Last, so that a turn has the least time to start unseen.
         if (risk := self._risk()) and not may_interrupt(risk):
             raise T3pollError(
-                f"{risk} Nothing was changed. Run setup from a terminal outside T3 once the turns have ended "
-                "or T3 is closed, or pass --interrupt."
+                f"{risk} Nothing was changed.",
+                "Run setup from a terminal outside T3 once the turns have ended or T3 is closed, or pass "
+                "--interrupt.",
             )
         # T3 acts on its settings at once, and its providers must never be pointed at a missing entry.
         settings = self.host and self.host.settings_path
@@ -156,7 +157,7 @@ def _draft_t3(setup: Setup, request: Request, choose: Choose) -> None:
     for provider in providers:
         provider.chosen_home, provider.keep_global = request.homes.get(provider.provider), request.keep_global
         if setup.server and not provider.is_enabled(plan):
-            raise T3pollError(f"{provider.title} is disabled. Enable it in T3's settings.")
+            raise T3pollError(f"{provider.title} is disabled.", "Enable it in T3's settings.")
         before = provider.configuration(plan)
         setup.draft(provider)
         if provider.configuration(plan) != before:

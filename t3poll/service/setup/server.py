@@ -19,13 +19,15 @@ def server_command(runtime_path: Path | None) -> list[str]:
     """An agent starts it in a repository, which must not be able to supply its modules."""
     if runtime_path:
         if not (program := shutil.which(str(runtime_path))):
-            raise T3pollError(f"{runtime_path} is not a program. Give --runtime-path a `t3poll` executable.")
+            raise T3pollError(
+                f"{runtime_path} is not a program.", "Give --runtime-path a `t3poll` executable."
+            )
         return [program, "mcp"]
     # uv and pipx tag their caches. uv also tags each environment itself, lasting or not.
     if cache := next((up for up in Path(sys.prefix).parents if (up / "CACHEDIR.TAG").exists()), None):
         raise T3pollError(
-            f"This t3poll runs from a cache ({cache}), as under uvx or `pipx run`, and would vanish with it. "
-            "Install it with `uv tool install` or `pipx install`, and run setup from there."
+            f"This t3poll runs from a cache ({cache}), as under uvx or `pipx run`, and would vanish with it.",
+            "Install it with `uv tool install` or `pipx install`, and run setup from there.",
         )
     isolated = [sys.executable, "-I"]
     if run_program([*isolated, "-c", _LOCATE, t3poll.__file__], seconds=60).returncode:
@@ -58,6 +60,6 @@ def check_server(command: Sequence[str]) -> None:
             cause = (
                 f"took over {DEADLINE} s" if isinstance(error, TimeoutError) else "does not answer over MCP"
             )
-            raise T3pollError(f"{command[0]} {cause}. Run `t3poll mcp` from there to see why.") from None
+            raise T3pollError(f"{command[0]} {cause}.", "Run `t3poll mcp` from there to see why.") from None
     if missing := [tool for tool in TOOLS if tool not in served]:
-        raise T3pollError(f"{command[0]} lacks the tools {', '.join(missing)}. Use a current t3poll.")
+        raise T3pollError(f"{command[0]} lacks the tools {', '.join(missing)}.", "Use a current t3poll.")

@@ -24,8 +24,9 @@ def choose_host(base_dir: Path | None, choose: Choose) -> T3Host:
     found = [str(home) for home in homes(caller)]
     if not found:
         raise T3pollError(
-            f"There is no T3 in {candidate_homes(caller)[0]}. Start T3 once, or pass --base-dir. "
-            f"Without T3, use `t3poll setup --agent {'|'.join(PROVIDERS)}`."
+            f"There is no T3 in {candidate_homes(caller)[0]}.",
+            "Start T3 once, or pass --base-dir. Without T3, use `t3poll setup --agent "
+            f"{'|'.join(PROVIDERS)}`.",
         )
     return host_at(Path(choose("--base-dir", found) if found[1:] else found[0]))
 

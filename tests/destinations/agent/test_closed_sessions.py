@@ -3,16 +3,19 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import pytest
 
+from t3poll.agents import state_files
 from t3poll.agents.availability import prepare
 from t3poll.agents.child import is_alive
 from t3poll.agents.settings import AgentSettings
 from t3poll.destinations import registry
 from t3poll.destinations.agent import turns
+from t3poll.destinations.agent.route import SessionRoute
 from t3poll.destinations.protocol import Accepted, Rejected, Uncertain
 from t3poll.service.chat import Conversation
 from t3poll.service.settings import change_settings
@@ -300,4 +303,12 @@ def test_old_turns_go_but_not_one_that_a_frozen_command_may_need(monkeypatch):
     registry.release([address])
     assert not turns.outcome("c1") and turns.outcome("c2")
     registry.release([])
-    assert not [path for path in turns.home().rglob("*") if path.is_file()]
+    assert not [path for path in state_files.home().rglob("*") if path.is_file()]
+
+
+def test_held_route_starts_no_turn_even_for_a_command_that_is_already_frozen():
+    address = Claude().bind()
+    held = replace(address, route=replace(SessionRoute.opened(address.route), held="Not now.").stored())
+    assert hold(held).reason == "Not now."
+    assert settled(held) == Rejected("Not now.")
+    assert not calls()

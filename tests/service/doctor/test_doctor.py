@@ -60,7 +60,7 @@ def test_a_terminal_gets_a_table_and_the_mend(t3poll, monkeypatch):
     monkeypatch.delenv("GH_TOKEN")
     done = t3poll("doctor", typed=[])
     assert (done.code, done.out.split()[:3]) == (1, ["Check", "Status", "Finding"])
-    assert "github: Run `gh auth login`, or set GH_TOKEN." in done.out
+    assert "registration: Run `t3poll setup` for T3" in done.out
 
 
 def test_a_refused_token_is_a_fault(doctor, github):
@@ -169,13 +169,17 @@ def test_a_consumer_that_does_no_work_is_a_fault(doctor, watch):
 )
 def test_a_failing_watch_is_named(doctor, watch, statement, status):
     change(statement)
-    assert doctor("watches") == f"{status}: {watch.id[:8]} ({watch.url}): It failed. Mend it."
+    short = watch.id[:8]
+    assert (
+        doctor("watches") == f"{status}: {short} ({watch.url}): It failed. Mend it. See `t3poll log {short}`."
+    )
 
 
 def test_a_t3_that_a_watch_needs_must_be_running(doctor, watch, t3):
     assert doctor("watches").startswith("ok")
     t3.stop()
-    assert doctor("watches").startswith("fault: A watch cannot wake its thread.")
+    (finding,) = doctor("watches").splitlines()
+    assert finding.startswith("fault: A watch cannot wake its thread.") and finding.endswith("Start it.")
 
 
 def test_a_damaged_or_newer_ledger_is_reported_and_kept(doctor, home):

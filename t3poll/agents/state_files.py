@@ -1,0 +1,25 @@
+"""Where t3poll keeps what it knows of agents' sessions. `list` loads this, so it imports little."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from t3poll.support import clock
+from t3poll.support.environment import state_home
+
+
+def home() -> Path:
+    return state_home() / "agents"
+
+
+def session_file(kind: str, name: str) -> Path:
+    return home() / kind / hashlib.sha256(name.encode()).hexdigest()[:32]
+
+
+def by_age(parent: Path) -> list[tuple[float, Path]]:
+    """The entries of `parent`, youngest first, with the seconds since each changed."""
+    found = []
+    for path in parent.glob("*"):
+        with suppress(FileNotFoundError):
+            found.append((clock.now() - path.stat().st_mtime, path))
+    return sorted(found)
