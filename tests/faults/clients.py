@@ -3,8 +3,6 @@
 import time
 from datetime import UTC, datetime
 
-from t3poll import __version__
-
 
 def sleep_and_clock_set_back(trial):
     trial.watch(None, "--interval", "2")
@@ -94,14 +92,15 @@ def clients_with_different_environments(trial):
 
 
 def upgrade(trial):
-    def newer(folder, version, *edits):
-        renumber = ("t3poll/__init__.py", f'"{__version__}"', f'"{version}"')
-        return trial.product.altered(trial.folder / folder, renumber, *edits).command("t3poll")
+    def newer(version, endings):
+        return version, trial.product.altered(trial.folder / version, version, endings=endings).command(
+            "t3poll"
+        )
 
     older = trial.command
-    migration = ("t3poll/ledger/migrations.py", '    """,\n)', '    """,\n    "CREATE TABLE later (id)",\n)')
+    migration = {"t3poll.ledger.migrations": 'MIGRATIONS += (["CREATE TABLE later (id)"],)'}
     watch = trial.watch()
-    for version, command in (("98.0.0", newer("a", "98.0.0")), ("99.0.0", newer("b", "99.0.0", migration))):
+    for version, command in (newer("98.0.0", {}), newer("99.0.0", migration)):
         trial.t3.inject("accept_without_answer")
         trial.post()
         trial.delivered()

@@ -13,9 +13,9 @@ from pkgutil import resolve_name
 
 
 def die_at(place: str) -> None:
-    """`before NAME` or `after NAME`, once the file that FAULT_ARMED names exists."""
+    """`before MODULE:NAME` or `after MODULE:NAME`, once the file that FAULT_ARMED names exists."""
     when, name = place.split()
-    owner_name, _, attribute = name.rpartition(".")
+    owner_name, _, attribute = name.partition(":")
     owner = resolve_name(owner_name)
     original = getattr(owner, attribute)
 

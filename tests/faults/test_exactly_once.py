@@ -1,12 +1,11 @@
-"""A quick part of the fault run in proof/faults."""
+"""The quick cases, at a small scale. `python -m proof.faults` runs all of them in full."""
 
 import sys
 
 import pytest
 
-from proof.faults import clients, crashes, servers
-from proof.faults.cases import SAFEGUARDS, try_case
-from proof.faults.trial import Product
+from tests.faults import clients, crashes, servers
+from tests.faults.trial import Product, try_case
 from tests.stage import INSTALLED
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
@@ -26,12 +25,3 @@ def test_news_arrives_exactly_once(tmp_path, case, protocol):
     outcome = try_case(case, tmp_path, Product.installed_as(INSTALLED), protocol, 1, scale=0.02, patience=30)
     assert outcome.posted
     assert outcome.held, outcome
-
-
-def test_each_safeguard_that_the_fault_run_takes_out_is_still_there():
-    packages = Product.installed_as(INSTALLED).packages
-    assert [
-        name
-        for name, (_, (file, old, _)) in SAFEGUARDS.items()
-        if (packages / file).read_text().count(old) != 1
-    ] == []

@@ -3,7 +3,6 @@
 import itertools
 import random
 import re
-import shutil
 import stat
 import subprocess
 import time
@@ -12,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from t3poll.support.files import write_private
-from tests.stage import Stage
+from tests.stage import Stage, copy_of
 from tests.waiting import until
 
 LAUNCH = Path(__file__).with_name("launch.py")
@@ -34,15 +33,12 @@ class Product:
     def command(self, module: str) -> list[str]:
         return [str(self.python), "-I", str(LAUNCH), str(self.packages), module]
 
-    def altered(self, folder: Path, *edits: tuple[str, str, str]) -> "Product":
-        """A copy in which each (file, old, new) is replaced."""
-        for package in ("t3poll", "tasks"):
-            shutil.copytree(self.packages / package, folder / package, ignore=shutil.ignore_patterns("*.pyc"))
-        for name, old, new in edits:
-            source = (folder / name).read_text()
-            if source.count(old) != 1:
-                raise LookupError(f"{name} no longer holds exactly one {old!r}")
-            (folder / name).write_text(source.replace(old, new))
+    def altered(self, folder: Path, version: str | None = None, *, endings: dict[str, str]) -> "Product":
+        """A copy with code added at the end of some modules."""
+        copy_of(self.packages, folder, version)
+        for module, ending in endings.items():
+            with folder.joinpath(*module.split(".")).with_suffix(".py").open("a") as source:
+                source.write(f"\n{ending}\n")
         return replace(self, packages=folder)
 
 
@@ -144,3 +140,31 @@ class Trial(Stage):
         return found + [
             f"a token in {name}" for name, text in places.items() if any(s in text for s in secrets)
         ]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    posted: int
+    lost: int
+    repeated: int
+    faults: list[str]
+    remarks: list[str]
+
+    @property
+    def held(self) -> bool:
+        return not (self.lost or self.repeated or self.faults)
+
+    def __str__(self) -> str:
+        counts = f"{self.posted} news, {self.lost} lost, {self.repeated} repeated"
+        return "; ".join([counts, *self.faults[:2], *self.remarks])
+
+
+def try_case(case, *arguments, **options) -> Outcome:
+    with Trial(*arguments, **options) as trial:
+        try:
+            case(trial)
+            trial.drain()
+            faults = trial.leaks()
+        except (AssertionError, subprocess.TimeoutExpired) as error:
+            faults = [" ".join(str(error).split())[:200] or "an expectation failed"]
+        return Outcome(len(trial.posted), trial.lost(), trial.repeated(), faults, trial.remarks)

@@ -6,15 +6,15 @@ import time
 from contextlib import closing, suppress
 
 BOUNDARIES = {
-    "read, not stored": "before t3poll.ledger.watches.set_told",
-    "half stored": "before t3poll.ledger.unsent.add",
-    "stored, not committed": "after t3poll.ledger.unsent.add",
-    "stored, not frozen": "before t3poll.ledger.deliveries.begin_send",
-    "frozen, not committed": "after t3poll.ledger.deliveries.begin_send",
-    "frozen, not sent": "before t3poll.engine.delivery.Command",
-    "sent, not recorded": "before t3poll.ledger.deliveries.accept",
-    "recorded, not committed": "after t3poll.ledger.deliveries.accept",
-    "recorded": "after t3poll.engine.delivery.deliver",
+    "read, not stored": "before t3poll.ledger.watches:set_told",
+    "half stored": "before t3poll.ledger.unsent:add",
+    "stored, not committed": "after t3poll.ledger.unsent:add",
+    "stored, not frozen": "before t3poll.ledger.deliveries:begin_send",
+    "frozen, not committed": "after t3poll.ledger.deliveries:begin_send",
+    "frozen, not sent": "before t3poll.engine.delivery:Command",
+    "sent, not recorded": "before t3poll.ledger.deliveries:accept",
+    "recorded, not committed": "after t3poll.ledger.deliveries:accept",
+    "recorded": "after t3poll.engine.delivery:deliver",
 }
 
 
