@@ -147,3 +147,10 @@ def test_clock_set_back_does_not_lengthen_the_wait_after_an_error(simulator, pas
     assert isinstance(courier.hold(), Hold)
     pass_time(601)
     assert courier.hold() is None
+
+
+def test_try_that_the_first_version_noted_is_not_repeated(simulator, pass_time):
+    courier = Courier(simulator.add_thread(state="error"))
+    courier.memo = {"error": {"stage": "sent", "lastMessageAt": None}}
+    pass_time(601)
+    assert "failed again after t3poll's one try" in courier.hold().reason
