@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from t3poll.simulator.t3 import T3Simulator
-from t3poll.simulator.t3_home import installed
+from t3poll.simulator.t3.home import installed
 from t3poll.support import clock
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from t3poll.destinations.protocol import Accepted
 from t3poll.simulator.t3 import T3Simulator
-from t3poll.simulator.t3_home import announce, installed
+from t3poll.simulator.t3.home import announce, installed
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from t3poll.t3.discovery import discover

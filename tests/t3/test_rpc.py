@@ -7,7 +7,7 @@ import pytest
 import trustme
 
 from t3poll.simulator.server import LoopbackServer, Response
-from t3poll.simulator.t3_wire import serve_socket
+from t3poll.simulator.t3.wire import serve_socket
 from t3poll.support.errors import T3pollError
 from t3poll.support.web import NoAnswer
 from t3poll.t3 import rpc

@@ -60,7 +60,7 @@ def test_spent_id_is_rejected_and_a_new_one_works(simulator, thread, courier):
 
 
 def test_nothing_is_rejected_unless_the_messages_can_be_seen(simulator, thread, courier, monkeypatch):
-    monkeypatch.setattr("t3poll.simulator.t3_threads.Thread.detail", lambda *_: {})
+    monkeypatch.setattr("t3poll.simulator.t3.threads.Thread.detail", lambda *_: {})
     simulator.inject("reject")
     with pytest.raises(T3pollError, match="did not show"):
         courier.send()

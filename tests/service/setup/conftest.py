@@ -9,7 +9,7 @@ import pytest
 
 from t3poll.cli import main
 from t3poll.simulator.t3 import T3Simulator
-from t3poll.simulator.t3_home import installed
+from t3poll.simulator.t3.home import installed
 from tests.service.setup.support import Outcome, program
 
 # Answers as t3poll does, in a fiftieth of the time.

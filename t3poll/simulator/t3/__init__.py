@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 from urllib.parse import parse_qsl, unquote
 
-from t3poll.simulator import t3_wire as wire
 from t3poll.simulator.server import LoopbackServer, Request, Response, json_response
-from t3poll.simulator.t3_threads import GONE, PROJECT, STATES, WORKING, Message, Thread, encode
+from t3poll.simulator.t3 import wire
+from t3poll.simulator.t3.threads import GONE, PROJECT, STATES, WORKING, Message, Thread, encode
 
 READ, OPERATE = "orchestration:read", "orchestration:operate"
 TOKEN_LIFETIME = 2_591_999
