@@ -32,10 +32,8 @@ def call(server: T3Server, method: str, payload: Mapping[str, object]) -> Mappin
             raise NoAnswer(f"No answer from T3's socket: it took over {DEADLINE:g} s.") from None
         except (OSError, ValueError, WebSocketException) as error:
             # Only the system's words are safe to quote: the library's can repeat a header.
-            cause = isinstance(error, OSError) and error.strerror
-            raise NoAnswer(
-                f"No answer from T3's socket: {one_line(cause or type(error).__name__)}."
-            ) from None
+            cause = (isinstance(error, OSError) and error.strerror) or type(error).__name__
+            raise NoAnswer(f"No answer from T3's socket: {one_line(cause)}.") from None
     raise server.refusal()
 
 
@@ -43,11 +41,10 @@ def _exchange(server: T3Server, headers: Mapping[str, str], request: str) -> Map
     deadline = time.monotonic() + DEADLINE
     origin = urlsplit(server.origin)
     is_secure = origin.scheme == "https"
+    port = origin.port or (443 if is_secure else 80)
     # Given a socket, the library takes no proxy from the environment and follows no redirect.
     with (
-        socket.create_connection(
-            (origin.hostname, origin.port or (443 if is_secure else 80)), DEADLINE
-        ) as line,
+        socket.create_connection((origin.hostname, port), DEADLINE) as line,
         connect(
             f"{'wss' if is_secure else 'ws'}://{origin.netloc}/ws?orchestrationProtocol=2",
             sock=line,

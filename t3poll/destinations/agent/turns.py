@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote
 
 from t3poll.agents.state_files import by_age, home, session_file
@@ -58,6 +58,23 @@ class TurnRecord:
     denied: Sequence[DeniedCall] = ()
     usage: Mapping[str, object] | None = None
     cost: Mapping[str, object] | None = None
+
+    def posted(self, pid: int) -> Self:
+        return replace(self, state=TurnState.SENDING, posted_to=pid, sent_at=clock.now())
+
+    def resumed(self, cli: int, mode: str) -> Self:
+        return replace(self, state=TurnState.SENDING, cli=cli, sent_at=clock.now(), mode=mode)
+
+    def running(self) -> Self:
+        return replace(self, state=TurnState.RUNNING)
+
+    def finished(self, usage: Mapping[str, object] | None, cost: Mapping[str, object] | None) -> Self:
+        return replace(self, state=TurnState.FINISHED, ended_at=clock.now(), cli=None, usage=usage, cost=cost)
+
+    def stopped_by(self, error: str) -> Self:
+        """A message that was being sent stays in doubt."""
+        after = {TurnState.STARTING: TurnState.REFUSED, TurnState.RUNNING: TurnState.FAILED}
+        return replace(self, state=after.get(self.state, self.state), error=error)
 
 
 def folder(command_id: str) -> Path:

@@ -56,10 +56,7 @@ class Wake:
             with explained():
                 self._deliver(session_at(self._turn.route))
         except T3pollError as error:
-            after = {TurnState.STARTING: TurnState.REFUSED, TurnState.RUNNING: TurnState.FAILED}
-            self._save(
-                replace(self._turn, state=after.get(self._turn.state, self._turn.state), error=str(error))
-            )
+            self._save(self._turn.stopped_by(str(error)))
 
     def _deliver(self, session: Session) -> None:
         opened, folder = session.presence(), Path(self._turn.route.folder)
@@ -67,14 +64,11 @@ class Wake:
             if not opened:
                 session.withdraw(self._turn.marker)
             return
-        if problem := self._turn.route.held or (
-            opened.wait if opened else obstacle_to_resume(session, folder)
-        ):
+        obstacle = opened.wait if opened else obstacle_to_resume(session, folder)
+        if problem := self._turn.route.held or obstacle:
             raise T3pollError(problem)
         if opened:
-            self._save(
-                replace(self._turn, state=TurnState.SENDING, posted_to=opened.pid, sent_at=clock.now())
-            )
+            self._save(self._turn.posted(opened.pid))
             session.post(self._turn.text, opened)
         else:
             self._resume(session, folder)
@@ -89,9 +83,7 @@ class Wake:
             folder=folder,
             mode=mode,
             session=session.id,
-            on_start=lambda pid: self._save(
-                replace(self._turn, state=TurnState.SENDING, cli=pid, sent_at=clock.now(), mode=mode)
-            ),
+            on_start=lambda pid: self._save(self._turn.resumed(pid, mode)),
             on_debug=lambda source, line: debug.add(f"{source}: {line}"),
         )
         signal.signal(signal.SIGTERM, lambda *_: run.cancel())
@@ -106,10 +98,9 @@ class Wake:
                 log.add(session.launch.redact(turns.event_line(events.as_json(event))), always=is_last)
                 # A CLI names the session before it has stored the prompt.
                 too_early = isinstance(event, events.SessionNamed) and session.keeps_history
-                if self._turn.state == TurnState.SENDING and not (
-                    too_early or isinstance(event, events.Error)
-                ):
-                    self._save(replace(self._turn, state=TurnState.RUNNING))
+                shows_arrival = not (too_early or isinstance(event, events.Error))
+                if self._turn.state == TurnState.SENDING and shows_arrival:
+                    self._save(self._turn.running())
                 match event:
                     case events.ToolStart():
                         calls[event.id] = {"tool": event.name, "detail": session.launch.redact(event.detail)}
@@ -120,12 +111,11 @@ class Wake:
                     case events.Done():
                         usage = asdict(event.usage) if event.usage else None
                         cost = asdict(event.cost) if event.cost else None
-                        ended = replace(self._turn, ended_at=clock.now(), cli=None, usage=usage, cost=cost)
-                        self._save(replace(ended, state=TurnState.FINISHED))
+                        self._save(self._turn.finished(usage, cost))
                     case events.Error():
                         self._save(replace(self._turn, cli=None, ended_at=clock.now()))
                         if self._turn.state == TurnState.SENDING and session.has(self._turn.marker):
-                            self._save(replace(self._turn, state=TurnState.RUNNING))
+                            self._save(self._turn.running())
                         raise T3pollError(event.message)
 
 
