@@ -20,7 +20,7 @@ from proof.sidebar_editor import Editor
 from proof.sidebar_load import prove_load
 from t3poll.ledger import watches
 from t3poll.ledger.database import open_ledger
-from t3poll.service.changing import change_options
+from t3poll.service.change_options import change_options
 from t3poll.service.options import Choices
 
 SCREENSHOTS = CACHE / "screenshots"

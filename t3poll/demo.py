@@ -5,18 +5,18 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from t3poll.engine import consumer
-from t3poll.ledger import history, unsent, watches
-from t3poll.ledger.database import Database, open_ledger
+from t3poll.service.list import list_watches
+from t3poll.service.log import LogEntry, log
 from t3poll.service.options import Choices
-from t3poll.service.stopping import stop
-from t3poll.service.watching import watch
+from t3poll.service.quiet import is_quiet
+from t3poll.service.stop import stop
+from t3poll.service.watch import watch
 from t3poll.simulator.github import GitHubSimulator
 from t3poll.simulator.t3 import T3Simulator
 from t3poll.support import clock
@@ -25,6 +25,7 @@ from t3poll.support.errors import T3pollError
 from t3poll.support.files import write_private
 from t3poll.support.processes import bare_environment
 
+_WHOLE_LOG = 500
 _WORDING = {
     "push": "a push",
     "merge": "the merge",
@@ -56,32 +57,24 @@ def play() -> Iterator[Step]:
         thread, pull = t3.add_thread(), github.add_pull()
         pull.apply(*afternoon["start"])
         watch_id = watch(pull.url, Choices(interval=1), Caller(), thread=thread)["id"]
-        with closing(open_ledger()) as ledger:
-            for step in afternoon["steps"]:
-                with ledger.read() as db:
-                    logged, woken = history.last_id(db), len(t3.messages(thread))
-                pull.apply(*step["do"])
-                wait_until_quiet(ledger, watch_id)
-                with ledger.read() as db:
-                    entries = [entry for entry in history.latest(db, [watch_id], 50) if entry.id > logged]
-                yield Step(
-                    change=_describe(step["do"]),
-                    wakes=t3.messages(thread)[woken:],
-                    silences=[entry.text for entry in entries if entry.kind == history.Kind.SILENT],
-                )
+        for step in afternoon["steps"]:
+            logged, woken = len(_log(home)), len(t3.messages(thread))
+            pull.apply(*step["do"])
+            wait_until_quiet(watch_id)
+            yield Step(
+                change=_describe(step["do"]),
+                wakes=t3.messages(thread)[woken:],
+                silences=[entry["text"] for entry in _log(home)[logged:] if entry["kind"] == "silent"],
+            )
 
 
-def wait_until_quiet(ledger: Database, watch_id: str) -> None:
-    """Until a poll that began after now has been judged, no rule wants another look, and all is sent."""
+def _log(home: Path) -> list[LogEntry]:
+    return log(None, home, _WHOLE_LOG)["entries"]
+
+
+def wait_until_quiet(watch_id: str) -> None:
     changed_at = clock.now()
-
-    def is_quiet() -> bool:
-        with ledger.read() as db:
-            found = watches.reload(db, watch_id)
-            settled = found.last_poll > changed_at and (found.look_at or float("inf")) > clock.now() + 60
-            return bool(settled or found.ending) and not unsent.would_wake(db, watch_id)
-
-    _wait_for(is_quiet, "poll")
+    _wait_for(lambda: is_quiet(watch_id, changed_at), "poll")
 
 
 def _wait_for(condition: Callable[[], bool], what: str) -> None:
@@ -103,7 +96,7 @@ def _scratch_home(variables: Mapping[str, str]) -> Iterator[Path]:
             yield Path(folder)
         finally:
             stop(None, Path(folder))
-            _wait_for(lambda: not consumer.running(), "exit")
+            _wait_for(lambda: list_watches()["worker"]["pid"] is None, "exit")
 
 
 def _describe(changes: list[dict[str, Any]]) -> str:

@@ -13,7 +13,7 @@ from t3poll.ledger import owed
 from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import open_ledger
 from t3poll.service.options import Choices
-from t3poll.service.watching import register
+from t3poll.service.watch import register
 from t3poll.simulator.github import GitHubSimulator
 from t3poll.support import clock
 from t3poll.support.caller import Caller

@@ -1,10 +1,10 @@
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import click
 
 from t3poll.cli.output import json_option, say, show
+from t3poll.service.log import LogResult, log
 
 _COLOURS = {"wake": "green", "held": "yellow", "error": "red"}
 
@@ -17,12 +17,10 @@ _COLOURS = {"wake": "green", "held": "yellow", "error": "red"}
 @json_option
 def command(target: str | None, limit: int, as_json: bool) -> None:
     """Explain why each wake was sent and each change was not."""
-    from t3poll.service.explaining import log
-
     show(log(target, Path.cwd(), limit), as_json, _for_people)
 
 
-def _for_people(result: dict[str, Any]) -> None:
+def _for_people(result: LogResult) -> None:
     if result["earlier"]:
         say("--limit shows earlier entries.", dim=True)
     for entry in result["entries"]:

@@ -1,23 +1,20 @@
-from typing import Any
-
 import click
 
 from t3poll.cli.output import ago, json_option, say, show, table
+from t3poll.service.queue import QueueResult, queue
 
 
 @click.command("queue")
 @json_option
 def command(as_json: bool) -> None:
     """Show Huey's queue and schedule."""
-    from t3poll.service.explaining import queue
-
     show(queue(), as_json, _for_people)
 
 
-def _for_people(result: dict[str, Any]) -> None:
+def _for_people(result: QueueResult) -> None:
     rows = [
         (place, task["task"], *task["args"], task["eta"] and ago(task["eta"]))
-        for place, tasks in result.items()
+        for place, tasks in (("pending", result["pending"]), ("scheduled", result["scheduled"]))
         for task in tasks
     ]
     if rows:

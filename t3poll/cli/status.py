@@ -1,11 +1,14 @@
 from pathlib import Path
 from textwrap import indent
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from t3poll.cli.output import json_option, say, show
-from t3poll.service.views import describe_current
+from t3poll.service.views import describe_state
+
+if TYPE_CHECKING:
+    from t3poll.service.status.result import PostView, StatusResult
 
 
 @click.command("status")
@@ -31,9 +34,9 @@ def command(
     )
 
 
-def _for_people(report: dict[str, Any]) -> None:
+def _for_people(report: "StatusResult") -> None:
     say(f"{report['pr']} is {report['state']}, at {report['head'][:7]}.", bold=True)
-    say(describe_current(report | {"feedback": report["feedbackCounts"]}))
+    say(describe_state(report, report["feedbackCounts"]))
     if report["blocksMerge"]:
         say(f"Blocks the merge: {'; '.join(report['blocksMerge'])}.", colour="yellow")
     for failure in report.get("failures", ()):
@@ -61,7 +64,7 @@ def _for_people(report: dict[str, Any]) -> None:
         say(f"\nLeft out ({section}): {flags.replace('`only`', '--only')}", dim=True)
 
 
-def _quote_post(post: dict[str, Any]) -> None:
+def _quote_post(post: "PostView") -> None:
     _quote(post.get("quoted", "(Outside the repository. --anyone shows it.)"))
 
 

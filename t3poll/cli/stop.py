@@ -14,7 +14,7 @@ def command(target: str | None, everything: bool, as_json: bool) -> None:
 
     The start of an id is enough. A pull request stops all of its watches.
     """
-    from t3poll.service.stopping import stop
+    from t3poll.service.stop import stop
 
     if (target is None) != everything:
         raise click.UsageError("Give a watch's id, a pull request or --all.", click.get_current_context())

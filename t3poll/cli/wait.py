@@ -1,6 +1,6 @@
 import json
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,6 +8,11 @@ from t3poll.cli.output import json_option, say, wants_json
 from t3poll.cli.watch_options import watch_options
 from t3poll.service.options import Choices, duration
 from t3poll.service.views import describe_current
+from t3poll.service.wait import TimedOut, WakeView, wait
+from t3poll.support.caller import Caller
+
+if TYPE_CHECKING:
+    from t3poll.service.watch import WatchResult
 
 TIMED_OUT = 124  # As `timeout` exits.
 
@@ -23,19 +28,16 @@ def command(pr: str | None, timeout: str | None, follow: bool, choices: Choices,
 
     It needs no T3. The watch goes on between calls, so the next one loses nothing.
     """
-    from t3poll.service.waiting import TimedOut, wait
-    from t3poll.support.caller import Caller
-
     at_start = []
 
-    def on_start(result: dict[str, Any]) -> None:
+    def on_start(result: "WatchResult") -> None:
         at_start.append(f"When it began: {describe_current(result['current'])}")
         # So that nobody waits for what has already happened. A pipe's stderr is kept for failures.
         if sys.stderr.isatty():
             lines = [f"Waiting on {result['pr']}.", describe_current(result["current"]), *result["notes"]]
             click.secho("\n".join(lines), dim=True, err=True)
 
-    def on_wake(wake: dict[str, Any]) -> None:
+    def on_wake(wake: WakeView) -> None:
         if wants_json(as_json):
             click.echo(json.dumps(wake, indent=None if follow else 2))
         else:

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -6,6 +6,10 @@ from t3poll.cli.output import json_option, say, show
 from t3poll.cli.watch_options import watch_options
 from t3poll.service.options import Choices
 from t3poll.service.views import describe_current
+from t3poll.support.caller import Caller
+
+if TYPE_CHECKING:
+    from t3poll.service.watch import WatchResult
 
 
 @click.command("watch")
@@ -20,13 +24,12 @@ def command(pr: str | None, thread: str | None, agent: str | None, choices: Choi
     PR is a URL, OWNER/REPO#NUMBER or, in a checkout, a number or nothing. Repeating this keeps the baseline
     and changes only the options given.
     """
-    from t3poll.service.watching import watch
-    from t3poll.support.caller import Caller
+    from t3poll.service.watch import watch
 
     show(watch(pr, choices, Caller(), thread=thread, agent=agent), as_json, _for_people)
 
 
-def _for_people(result: dict[str, Any]) -> None:
+def _for_people(result: "WatchResult") -> None:
     say(f"Watching {result['pr']} as {result['id'][:8]}.", bold=True)
     say(f'It wakes "{result["threadTitle"]}", until {result["expiresAt"][:16].replace("T", " ")} UTC.')
     say(describe_current(result["current"]))

@@ -6,18 +6,22 @@ from typing import Any
 
 import click
 
-from t3poll.news.items import MUTE_KINDS
-from t3poll.service.options import Choices
+from t3poll.service.options import MUTABLE, Choices
 
 _OPTIONS = (
     click.option("--interval", metavar="S", help="Seconds between polls of a quiet PR, 1 to 3600. [60]"),
     click.option("--for", "lifetime", metavar="TIME", help="How long the watch lasts. [7d]"),
     click.option("--remind", metavar="TIME", help="Wake once if nothing has for this long, or `off`."),
-    click.option(
-        "--mute", metavar="KIND", multiple=True, help=f"Never wake for: {', '.join(MUTE_KINDS)}; or `none`."
-    ),
+    click.option("--mute", metavar="KIND", multiple=True, help=f"Never wake for: {MUTABLE}; or `none`."),
     click.option(
         "--mute-author", "mute_authors", metavar="LOGIN", multiple=True, help="Ignore their posts; or `none`."
+    ),
+    click.option(
+        "--ignore-check",
+        "ignore_checks",
+        metavar="NAME",
+        multiple=True,
+        help="A check that does not count; or `none`.",
     ),
     click.option("--anyone/--no-anyone", default=None, help="Let people outside the repository wake too."),
 )

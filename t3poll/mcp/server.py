@@ -4,7 +4,7 @@ import json
 import logging
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -14,7 +14,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from t3poll import __version__
-from t3poll.mcp.tools import TOOLS, call
+from t3poll.mcp.tools import call, describe_tools
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.text import one_line
@@ -23,7 +23,7 @@ RESUME_EVERY = 5.0
 
 
 async def _list_tools(ctx: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
-    return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in TOOLS])
+    return types.ListToolsResult(tools=describe_tools())
 
 
 async def _call_tool(
@@ -40,14 +40,14 @@ async def _call_tool(
                 meta=dict(ctx.meta or {}),
                 session=session if isinstance(session, str) else None,
             )
-            return call(params.name, arguments, caller)
+            return dict(call(params.name, arguments, caller))
 
     try:
         result = await run_sync(run, abandon_on_cancel=True)
     except Exception as error:
         if not isinstance(error, T3pollError):
             logging.getLogger(__name__).exception("%s failed", params.name)
-            error = T3pollError(f"t3poll hit a bug ({type(error).__name__}). Its MCP log has the details.")
+            error = T3pollError(f"t3poll hit a bug ({type(error).__name__}).", "Its MCP log has the details.")
         return types.CallToolResult(
             content=[types.TextContent(text=one_line(str(error), 2000))], is_error=True
         )
@@ -57,14 +57,12 @@ async def _call_tool(
 
 def _keep_consumer_running() -> None:
     time.sleep(0.2)  # The handshake goes first.
-    from t3poll.ledger.database import open_ledger
-    from t3poll.service.listing import resume
+    from t3poll.service.resume import resume_if_ever_watched
 
     while True:
         # The next tool call meets the same fault, and says so to someone who can act.
-        with suppress(T3pollError, OSError), closing(open_ledger()) as ledger:
-            if ledger.path.exists():
-                resume(ledger)
+        with suppress(T3pollError, OSError):
+            resume_if_ever_watched()
         time.sleep(RESUME_EVERY)
 
 

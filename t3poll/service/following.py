@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import psutil
 
@@ -21,12 +21,15 @@ from t3poll.destinations.agent.route import SessionRoute
 from t3poll.destinations.protocol import Address
 from t3poll.ledger import deliveries, history, watches
 from t3poll.ledger.database import open_ledger
-from t3poll.service.listing import resume
 from t3poll.service.options import Choices
-from t3poll.service.views import watch_view
+from t3poll.service.resume import resume
+from t3poll.service.views import WatchView, watch_view
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from t3poll.support.locks import Lock
+
+if TYPE_CHECKING:
+    from t3poll.service.watch import WatchResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +52,7 @@ class FollowedSession:
 
     def __init__(self, provider: str, session: str, folder: Path) -> None:
         self.name = f"{provider}:{session}"
-        self.live: list[dict[str, Any]] = []
+        self.live: list[WatchView] = []
         self.wakes: dict[str, str] = {}  # The text of each that was sent, by command, oldest first.
         self._provider = provider
         self._caller = Caller(folder=folder)
@@ -79,8 +82,8 @@ class FollowedSession:
         turn = turns.latest(self.name)
         return turn is not None and is_active(turn)
 
-    def watch(self, pull: str | None, settings: AgentSettings, proven: ProvenMode | None) -> dict[str, Any]:
-        from t3poll.service.watching import register
+    def watch(self, pull: str | None, settings: AgentSettings, proven: ProvenMode | None) -> "WatchResult":
+        from t3poll.service.watch import register
 
         return register(pull, Choices(), self._caller, lambda _: self._address(settings, proven))
 

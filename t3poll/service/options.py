@@ -3,15 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from t3poll.news.items import MUTE_KINDS, Options, plain_login
+from t3poll.news.items import MUTE_KINDS, Label, Options, plain_login
 from t3poll.support.errors import T3pollError
-from t3poll.support.text import one_line
+from t3poll.support.text import one_line, printable
 
 DEFAULT_LIFETIME = 7 * 86400
 LONGEST = 365 * 86400
 MOST_MUTED_AUTHORS = 200
+MOST_IGNORED_CHECKS = 200
+LONGEST_CHECK_NAME = 500
+MUTABLE = ", ".join(MUTE_KINDS)
 
 _UNITS = {
     "s": "s|secs?|seconds?",
@@ -24,6 +26,8 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _NUMBER = r"\d{1,9}(?:\.\d+)?"
 _SPAN = rf"({_NUMBER}) ?({'|'.join(_UNITS.values())})(?![a-z])"
 _NOTHING = ("none", "off", "never", "")
+# Words that several labels share, and the one that each means by itself.
+_SHORT_FOR = {"base": Label.BEHIND_BASE.kind, "blocked": Label.CI_BLOCKED.kind}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,22 +39,24 @@ class Choices:
     remind: str | float | None = None
     mute: Sequence[str] | None = None
     mute_authors: Sequence[str] | None = None
+    ignore_checks: Sequence[str] | None = None
     anyone: bool | None = None
 
     def applied_to(self, options: Options) -> Options:
-        given: dict[str, Any] = {}
         if self.interval is not None:
-            given["interval"] = _interval(self.interval)
+            options = replace(options, interval=_interval(self.interval))
         if self.remind is not None:
             off = str(self.remind).strip().lower() in (*_NOTHING, "0")
-            given["remind"] = 0.0 if off else duration(self.remind, "The reminder")
+            options = replace(options, remind=0.0 if off else duration(self.remind, "The reminder"))
         if self.mute is not None:
-            given["mute"] = tuple(dict.fromkeys(map(_kind, _entries(self.mute))))
+            options = replace(options, mute=tuple(dict.fromkeys(map(_kind, _entries(self.mute)))))
         if self.mute_authors is not None:
-            given["mute_authors"] = _logins(self.mute_authors)
+            options = replace(options, mute_authors=_logins(self.mute_authors))
+        if self.ignore_checks is not None:
+            options = replace(options, ignore_checks=_check_names(self.ignore_checks))
         if self.anyone is not None:
-            given["anyone"] = self.anyone
-        return replace(options, **given)
+            options = replace(options, anyone=self.anyone)
+        return options
 
     def check(self) -> None:
         """Refuse a bad value before any work is done."""
@@ -92,15 +98,17 @@ def _entries(values: Sequence[str]) -> list[str]:
 
 
 def _kind(entry: str) -> str:
-    name = re.sub(r"[\s_]+", "-", entry)
+    name = re.sub(r"[\s_]+", "-", entry).removesuffix("s")
+    if name in _SHORT_FOR:
+        return _SHORT_FOR[name]
     # A plural, or a label's telling word: `comments`, `conflict`.
     for matches in (
-        [kind for kind in MUTE_KINDS if kind.removesuffix("s") == name.removesuffix("s")],
-        [kind for kind in MUTE_KINDS if f"-{name.removesuffix('s')}-" in f"-{kind}-"],
+        [kind for kind in MUTE_KINDS if kind.removesuffix("s") == name],
+        [kind for kind in MUTE_KINDS if f"-{name}-" in f"-{kind}-"],
     ):
         if len(matches) == 1:
             return matches[0]
-    raise T3pollError(f'"{_shown(entry)}" cannot be muted. The kinds are: {", ".join(MUTE_KINDS)}.')
+    raise T3pollError(f'"{_shown(entry)}" cannot be muted.', f"The kinds are: {MUTABLE}.")
 
 
 def _logins(values: Sequence[str]) -> tuple[str, ...]:
@@ -110,9 +118,24 @@ def _logins(values: Sequence[str]) -> tuple[str, ...]:
             raise T3pollError(f'"{_shown(login)}" is not a GitHub login.')
     if len(logins) > MOST_MUTED_AUTHORS:
         raise T3pollError(
-            f"At most {MOST_MUTED_AUTHORS} authors can be muted. Mute `bots` or `comment` instead."
+            f"At most {MOST_MUTED_AUTHORS} authors can be muted.", "Mute `bots` or `comment` instead."
         )
     return logins
+
+
+def _check_names(values: Sequence[str]) -> tuple[str, ...]:
+    """As typed. A comma is part of a name, as in `test (3.11, linux)`."""
+    trimmed = (value.strip() for value in values)
+    names = tuple(dict.fromkeys(name for name in trimmed if name.lower() not in ("none", "")))
+    for name in names:
+        if len(name) > LONGEST_CHECK_NAME or "\n" in name or printable(name) != name:
+            raise T3pollError(
+                f'"{_shown(name)}" is not a check\'s name.',
+                f"Give one line of at most {LONGEST_CHECK_NAME} characters, as `status` shows it.",
+            )
+    if len(names) > MOST_IGNORED_CHECKS:
+        raise T3pollError(f"At most {MOST_IGNORED_CHECKS} checks can be ignored.", "Mute `ci` instead.")
+    return names
 
 
 def _shown(value: object) -> str:

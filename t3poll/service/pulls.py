@@ -1,6 +1,6 @@
 """Reaching the pull request that a caller means, with the caller's own token."""
 
-from functools import cache
+from contextlib import closing
 from pathlib import Path
 
 from t3poll.github import models
@@ -20,7 +20,12 @@ class GitHub:
 
     def __init__(self) -> None:
         self._cache = Cache()
-        self.client = cache(lambda host: Client(Access.of_this_process(host), self._cache))
+        self._clients: dict[str, Client] = {}
+
+    def client(self, host: str) -> Client:
+        if host not in self._clients:
+            self._clients[host] = Client(Access.of_this_process(host), self._cache)
+        return self._clients[host]
 
     def find(self, text: str | None, folder: Path, *, or_ended: bool = False) -> PullRef:
         return find_reference(text, folder, self._pulls, or_ended=or_ended)
@@ -31,8 +36,10 @@ class GitHub:
         return client, canonical(reference, pull), pull
 
     def close(self) -> None:
-        self._cache.prune()
-        self._cache.database.close()
+        for client in self._clients.values():
+            client.close()
+        with closing(self._cache.database):
+            self._cache.prune()
 
     def _pulls(self, repository: Repository, query: str) -> list[int]:
         source = Source(f"{repository.path}/pulls?{query}", models.PullNumber)

@@ -1,66 +1,133 @@
 """A watch as results show it."""
 
-from sqlite3 import Connection
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypedDict, TypeVar, cast
 
 from t3poll.destinations import registry
+from t3poll.destinations.protocol import TurnView
 from t3poll.engine.addresses import address_of
 from t3poll.ledger import deliveries, unsent
-from t3poll.ledger.watches import Watch
+from t3poll.ledger.database import Connection
+from t3poll.ledger.watches import Receipt, Watch
 from t3poll.support import clock
 from t3poll.support.text import one_line
 
 _RIDERS_SHOWN = 5
 
+Current = dict[str, Any]
+Fields = TypeVar("Fields", bound=Mapping[str, object])
 
-def watch_view(db: Connection, watch: Watch) -> dict[str, Any]:
+
+class ReceiptView(TypedDict):
+    messageId: str
+    acceptedAt: int
+    sequence: int | None
+    commandId: str
+
+
+class _WhereTheyApply(TypedDict, total=False):
+    agent: str | None
+    lastTurn: TurnView | None
+    remindSeconds: float
+    mute: list[str]
+    muteAuthors: list[str]
+    ignoreChecks: list[str]
+    anyone: bool
+    ridingAlong: list[str]
+
+
+class WatchView(_WhereTheyApply):
+    id: str
+    pr: str
+    threadId: str | None
+    threadTitle: str
+    status: str
+    intervalSeconds: int
+    lastPoll: str
+    expiresAt: str
+    pendingChanges: int
+    pendingDelivery: bool
+    lastDelivery: ReceiptView | None
+    error: str | None
+    deliveryStatus: str | None
+
+
+class PullSummary(TypedDict):
+    """What `status` and the `current` of `watch` have in common."""
+
+    ci: str
+    checks: dict[str, int]
+    conflict: bool | None
+    review: str
+
+
+class FeedbackCounts(TypedDict):
+    reviews: int
+    inlineComments: int
+    comments: int
+
+
+def without_empty(fields: Fields) -> Fields:
+    """For a `total=False` part of a result. An agent pays for every word."""
+    return cast(Fields, {name: value for name, value in fields.items() if value})
+
+
+def watch_view(db: Connection, watch: Watch) -> WatchView:
     delivery, receipt = deliveries.of_watch(db, watch), watch.last_delivery
     destination = registry.reach(address_of(delivery)).describe(receipt.command_id if receipt else None)
     counts = unsent.counts(db, watch.id)
     owes = counts.waking or counts.frozen
     waiting = (delivery.waiting or destination.waiting) if owes else None
-    view: dict[str, Any] = {
+    where_they_apply = _WhereTheyApply(
+        agent=destination.agent,
+        lastTurn=destination.last_turn,
+        remindSeconds=watch.options.remind,
+        mute=list(watch.options.mute),
+        muteAuthors=list(watch.options.mute_authors),
+        ignoreChecks=list(watch.options.ignore_checks),
+        anyone=watch.options.anyone,
+        ridingAlong=unsent.riders(db, watch.id, _RIDERS_SHOWN) if counts.riding else [],
+    )
+    return {
         "id": watch.id,
         "pr": watch.url,
         "threadId": destination.thread_id,
         "threadTitle": one_line(delivery.title, 200),
-        "status": "watching" if not watch.ending else "finishing" if owes else watch.ending,
+        "status": "watching" if not watch.ending else "finishing" if owes else watch.ending.value,
         "intervalSeconds": watch.options.interval,
         "lastPoll": clock.iso(watch.last_poll),
         "expiresAt": clock.iso(watch.expires_at),
         "pendingChanges": counts.waking + counts.riding,
         "pendingDelivery": bool(counts.frozen),
-        "lastDelivery": receipt
-        and {
-            "messageId": receipt.message_id,
-            "acceptedAt": round(receipt.accepted_at * 1000),
-            "sequence": receipt.sequence,
-            "commandId": receipt.command_id,
-        },
+        "lastDelivery": _receipt_view(receipt) if receipt else None,
         "error": watch.error,
         "deliveryStatus": unsent.lapse_notice(watch.lapsed) if watch.lapsed else waiting,
+        **without_empty(where_they_apply),
     }
-    # The rest only where it says something, since an agent pays for every word.
-    rest = {
-        "agent": destination.agent,
-        "lastTurn": destination.last_turn,
-        "remindSeconds": watch.options.remind,
-        "mute": list(watch.options.mute),
-        "muteAuthors": list(watch.options.mute_authors),
-        "anyone": watch.options.anyone,
-        "ridingAlong": counts.riding and unsent.riders(db, watch.id, _RIDERS_SHOWN),
-    }
-    return view | {name: value for name, value in rest.items() if value}
+
+
+def _receipt_view(receipt: Receipt) -> ReceiptView:
+    return ReceiptView(
+        messageId=receipt.message_id,
+        acceptedAt=round(receipt.accepted_at * 1000),
+        sequence=receipt.sequence,
+        commandId=receipt.command_id,
+    )
 
 
 def short_pr(url: str) -> str:
     return url.removeprefix("https://").removeprefix("github.com/").replace("/pull/", "#")
 
 
-def describe_current(current: dict[str, Any]) -> str:
-    checks = ", ".join(f"{count} {state}" for state, count in current["checks"].items())
-    conflict = {True: "yes", False: "no", None: "not known yet"}[current["conflict"]]
+def describe_current(current: Current) -> str:
+    return describe_state(cast(PullSummary, current), current["feedback"])
+
+
+def describe_state(pull: PullSummary, feedback: FeedbackCounts) -> str:
+    checks = ", ".join(f"{count} {state}" for state, count in pull["checks"].items())
+    conflict = {True: "yes", False: "no", None: "not known yet"}[pull["conflict"]]
+    posts = feedback["reviews"] + feedback["inlineComments"] + feedback["comments"]
     return (
-        f"CI: {current['ci']}{f' ({checks})' if checks else ''}. Conflict: {conflict}. "
-        f"Review: {current['review']}. Feedback so far: {sum(current['feedback'].values())}."
+        f"CI: {pull['ci']}{f' ({checks})' if checks else ''}. Conflict: {conflict}. "
+        f"Review: {pull['review']}. Feedback so far: {posts}."
     )

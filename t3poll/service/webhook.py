@@ -13,7 +13,7 @@ from urllib.parse import parse_qs
 
 from t3poll.ledger import transitions, watches
 from t3poll.ledger.database import open_ledger
-from t3poll.service.listing import resume
+from t3poll.service.resume import resume
 from t3poll.support import clock
 from t3poll.support.environment import state_home, variable
 from t3poll.support.errors import T3pollError
@@ -54,8 +54,12 @@ class Receiver(ThreadingHTTPServer):
             super().__init__((host, port), _Event)
         except OSError as error:
             raise T3pollError(
-                f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
+                f"Cannot listen on {host}:{port}: {error.strerror}.", "Choose another --port."
             ) from None
+
+    def server_close(self) -> None:
+        super().server_close()
+        self._ledger.close()
 
     def process_request(self, request: Any, client_address: Any) -> None:
         self._room.acquire()

@@ -7,21 +7,24 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from t3poll.agents import events
 from t3poll.agents.availability import Availability, default_provider, prepare, survey
 from t3poll.agents.launch import Launch
 from t3poll.agents.registry import session_type
 from t3poll.agents.settings import AgentSettings
-from t3poll.service import stopping
 from t3poll.service.chat import Conversation
 from t3poll.service.following import FollowedSession, find_pull
+from t3poll.service.stop import stop
 from t3poll.service.views import describe_current, short_pr
 from t3poll.sidebar.journal import Journal, JournalEntry, Mode, Note, Prompt, Wake
 from t3poll.sidebar.transcript import Transcript
 from t3poll.sidebar.turns import Log, OwnTurn, WakeTurn
 from t3poll.support.errors import T3pollError, explained
+
+if TYPE_CHECKING:
+    from t3poll.service.watch import WatchResult
 
 _CHORES_EVERY = 2.0
 _OPENING = "t3poll will send you the news of {url} here. There is nothing to do yet, so answer in one line."
@@ -138,8 +141,9 @@ class Chat:
             self._lookup = self._pool.submit(find_pull, self._folder), self._watch_once_answered
 
     def unwatch(self, watch_id: str) -> None:
-        stopped = stopping.stop(watch_id, self._folder)
-        self._note(f"{short_pr(stopped['pr'])}: {stopped['message']}")
+        stopped = stop(watch_id, self._folder)
+        pull = f"{short_pr(stopped['pr'])}: " if "pr" in stopped else ""
+        self._note(pull + stopped["message"])
 
     def start_again(self) -> None:
         """The old session's watches end too, or its wakes would run where nobody sees them."""
@@ -148,7 +152,7 @@ class Chat:
         if self._followed:
             self._followed.refresh()
             for view in self._followed.live:
-                stopping.stop(view["id"], self._folder)
+                stop(view["id"], self._folder)
             self._log(f"To go on with the last chat: t3poll chat --resume {self._followed.name}")
         self.stop()
         self._let_go()
@@ -250,7 +254,7 @@ class Chat:
         self._watch_after_turn = pull
 
     def _register(self, pull: str | None) -> None:
-        def registered(result: dict[str, Any]) -> None:
+        def registered(result: "WatchResult") -> None:
             sentences = [f"Watching {short_pr(result['pr'])}.", describe_current(result["current"])]
             self._note(" ".join([*sentences, *result["notes"]]))
             self._routed_for = None  # The settings may have changed meanwhile.

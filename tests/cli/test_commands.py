@@ -7,8 +7,6 @@ import httpx
 import pytest
 
 from t3poll.demo import timeline, wait_until_quiet
-from t3poll.ledger.database import Database
-from t3poll.ledger.migrations import MIGRATIONS
 from tests.waiting import until
 from tests.world import comment, job, op, run
 
@@ -26,18 +24,17 @@ def test_demo_plays_fifteen_changes_and_five_wakes_without_touching_the_users_st
     assert stage.github.served == []
 
 
-def test_babysit_timeline_through_the_command(stage):
+def test_babysit_timeline_through_the_command(stage, monkeypatch):
     stage.pull.apply(*timeline()["start"])
     watch = stage.watch()
-    ledger = Database(stage.home / "ledger.sqlite", MIGRATIONS)
+    monkeypatch.setenv("T3POLL_HOME", str(stage.home))
     for step in timeline()["steps"]:
         before = len(stage.messages())
         stage.pull.apply(*step["do"])
-        wait_until_quiet(ledger, watch["id"])
+        wait_until_quiet(watch["id"])
         wakes = stage.messages()[before:]
         assert len(wakes) == step["wakes"], step
         assert all(text in "".join(wakes) for text in step.get("has", ()))
-    ledger.close()
     until(lambda: not stage.consumers())
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from t3poll.destinations.protocol import Rejected, Uncertain
 from t3poll.service.doctor.state import check_ledger
-from t3poll.service.listing import list_watches
+from t3poll.service.list import list_watches
 from t3poll.simulator.server import Response, json_response
 from tests.world import comment, only, op
 

@@ -41,8 +41,8 @@ def race_watch_against_exit(url: str, thread: str, rounds: str, seed: str) -> No
     from t3poll.engine import consumer
     from t3poll.github.reading import Reading
     from t3poll.service.options import Choices
-    from t3poll.service.stopping import stop
-    from t3poll.service.watching import watch
+    from t3poll.service.stop import stop
+    from t3poll.service.watch import watch
     from t3poll.support.caller import Caller
     from t3poll.support.environment import state_home
 

@@ -10,8 +10,8 @@ import trustme
 
 from t3poll.github.access import Access
 from t3poll.github.hosts import api_urls
-from t3poll.service.listing import list_watches
-from t3poll.service.stopping import stop
+from t3poll.service.list import list_watches
+from t3poll.service.stop import stop
 from t3poll.simulator.github import GitHubSimulator
 from t3poll.support.errors import T3pollError
 from tests.relay import relay

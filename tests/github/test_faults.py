@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from t3poll.service.listing import list_watches
+from t3poll.service.list import list_watches
 from t3poll.simulator.server import LoopbackServer, Response, json_response
 from t3poll.support import web
 from t3poll.support.errors import T3pollError

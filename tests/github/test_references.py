@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from t3poll.github.reference import parse_reference
-from t3poll.service.listing import list_watches
+from t3poll.service.list import list_watches
 from t3poll.support.errors import T3pollError
 
 GIT = shutil.which("git")

@@ -1,6 +1,6 @@
 import pytest
 
-from t3poll.service.listing import list_watches
+from t3poll.service.list import list_watches
 from tests.world import comment, only, op
 
 DAMAGE = {

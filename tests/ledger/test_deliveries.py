@@ -2,9 +2,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from t3poll.destinations.protocol import Rejected, Uncertain
-from t3poll.service.explaining import log
-from t3poll.service.listing import list_watches
-from t3poll.service.stopping import stop
+from t3poll.service.list import list_watches
+from t3poll.service.log import log
+from t3poll.service.stop import stop
 from tests.world import comment, job, only, op, running
 
 

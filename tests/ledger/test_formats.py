@@ -19,7 +19,7 @@ from t3poll.github.access import Access
 from t3poll.ledger import database, owed, transitions, unsent, watches
 from t3poll.ledger.migrations import MIGRATIONS
 from t3poll.news.items import Label
-from t3poll.service.listing import list_watches
+from t3poll.service.list import list_watches
 from t3poll.support.errors import T3pollError
 from tests.world import World, comment, only
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from t3poll.service.stopping import stop
+from t3poll.service.stop import stop
 from tests.world import Inbox, comment, job, only, op, run
 
 numbers = itertools.count(100)

@@ -1,4 +1,4 @@
-from t3poll.service.listing import list_watches
+from t3poll.service.list import list_watches
 from tests.world import comment, green, job, only, op, run, running
 
 MINUTE = 60

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from t3poll.service.listing import list_watches
-from t3poll.service.stopping import stop
+from t3poll.service.list import list_watches
+from t3poll.service.stop import stop
 from tests.world import only, op
 
 

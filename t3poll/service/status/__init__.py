@@ -1,5 +1,5 @@
 """`status`: what a pull request needs now, in one bounded answer."""
 
-from t3poll.service.status.report import SECTIONS, status
+from t3poll.service.status.report import status
 
-__all__ = ["SECTIONS", "status"]
+__all__ = ["status"]

@@ -11,7 +11,9 @@ from t3poll.news.ci_results import Ci, Result
 from t3poll.news.posts import label_of
 from t3poll.news.quoting import link
 from t3poll.news.snapshot import Post, PostKind, Snapshot, State
-from t3poll.service.status.fitting import Document, Entry, cut
+from t3poll.service.status.result import FindingView, PostView, ReviewThreadView, ThreadMarks
+from t3poll.service.status.size_limit import Render, cut
+from t3poll.service.views import without_empty
 from t3poll.support.text import one_line
 
 _MOST_IN_THREAD = 4
@@ -23,7 +25,7 @@ class Discussion:
     reviewers: Collection[str]
     anyone: bool
 
-    def threads(self, known: Mapping[int, Thread] | None) -> list[Entry]:
+    def threads(self, known: Mapping[int, Thread] | None) -> list[Render[ReviewThreadView]]:
         """Latest activity first. Where resolution is unknown, all of them."""
         by_first: dict[int, list[Post]] = {}
         for post in submitted_posts(self.snapshot):
@@ -37,7 +39,7 @@ class Discussion:
             if not (thread and thread.resolved)
         ]
 
-    def findings(self, ci: Ci) -> list[Entry]:
+    def findings(self, ci: Ci) -> list[Render[FindingView]]:
         """Newest first, and strangers last."""
         posts: dict[object, Post] = {}
         for post in submitted_posts(self.snapshot):
@@ -64,7 +66,7 @@ class Discussion:
             for r in ci.having(State.SKIPPED)
             if r.summary and r.check and bots.known_bot(r.check.app).reviews
         ]
-        entries: list[Entry] = [partial(_check_summary, result) for result in neutral]
+        entries: list[Render[FindingView]] = [partial(_check_summary, result) for result in neutral]
         return entries + [
             partial(self._finding, post) for *_, post in sorted(ranked, key=lambda item: item[:2])
         ]
@@ -77,37 +79,39 @@ class Discussion:
     def _withheld(self, post: Post) -> bool:
         return not self.anyone and is_stranger(post, self.snapshot, self.reviewers)
 
-    def _said(self, post: Post, room: int) -> Document:
-        author = {"author": post.author and one_line(post.author, 60)}
+    def _post(self, post: Post, room: int) -> PostView:
+        author = post.author and one_line(post.author, 60)
         if self._withheld(post):
-            return author | {"withheld": "outside the repository"}
-        return author | {"quoted": cut(bots.readable(post.body) if bots.bot_of(post) else post.body, room)}
+            return PostView(author=author, withheld="outside the repository")
+        return PostView(
+            author=author, quoted=cut(bots.readable(post.body) if bots.bot_of(post) else post.body, room)
+        )
 
-    def _finding(self, post: Post, room: int) -> Document:
-        return {"kind": label_of(post).value, "url": link(post.url)} | self._said(post, room)
+    def _finding(self, post: Post, room: int) -> FindingView:
+        return {"kind": label_of(post).value, "url": link(post.url), **self._post(post, room)}
 
-    def _thread(self, posts: list[Post], thread: Thread | None, room: int) -> Document:
+    def _thread(self, posts: list[Post], thread: Thread | None, room: int) -> ReviewThreadView:
         first = posts[0]
         shown = [first, *posts[1:][1 - _MOST_IN_THREAD :]]
-        entry: Document = {
+        marks = ThreadMarks(
+            threadId=thread.id if thread else None,
+            outdated=bool(thread and thread.outdated),
+            answered=is_own_post(posts[-1], self.snapshot.viewer),
+            repliesLeftOut=len(posts) - len(shown),
+        )
+        return {
             "path": one_line(first.path, 300),
             "line": first.line,
             "replyTo": first.reply_to or first.id,
+            **without_empty(marks),
+            "comments": [self._post(post, room // len(shown)) for post in shown],
         }
-        extras = {
-            "threadId": thread and thread.id,
-            "outdated": thread and thread.outdated,
-            "answered": is_own_post(posts[-1], self.snapshot.viewer),
-            "repliesLeftOut": len(posts) - len(shown),
-        }
-        entry |= {name: value for name, value in extras.items() if value}
-        return entry | {"comments": [self._said(post, room // len(shown)) for post in shown]}
 
 
-def _check_summary(result: Result, room: int) -> Document:
-    return {
-        "kind": "Check",
-        "url": link(result.url),
-        "author": one_line(result.name, 100),
-        "quoted": cut(result.summary, room),
-    }
+def _check_summary(result: Result, room: int) -> FindingView:
+    return FindingView(
+        kind="Check",
+        url=link(result.url),
+        author=one_line(result.name, 100),
+        quoted=cut(result.summary, room),
+    )

@@ -9,7 +9,9 @@ from t3poll.github.models import Annotation
 from t3poll.github.reference import Repository
 from t3poll.news.ci_results import Result
 from t3poll.news.quoting import link
-from t3poll.service.status.fitting import Document, cut
+from t3poll.service.status.result import AnnotationView, FailureView
+from t3poll.service.status.size_limit import cut
+from t3poll.service.views import without_empty
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 
@@ -36,32 +38,29 @@ class Failure:
         except T3pollError as error:
             self.missing = str(error)
 
-    def __call__(self, room: int) -> Document:
+    def view(self, room: int) -> FailureView:
         result, check = self.result, self.result.check
         notes = self.annotations[: min(_MOST_ANNOTATIONS, 1 + room // 600)]
         texts = bool(notes) + bool(result.summary) + 2 * bool(self.passages)
         share = room // max(1, texts)
-        entry = {
-            "name": one_line(result.name, 200),
-            "url": link(result.url),
-            "runId": result.run and result.run.id,
-            "step": check and one_line(check.failed_step, 200),
-            "quotedSummary": cut(result.summary, share),
-            "annotations": [
-                {
-                    "path": one_line(note.path, 300),
-                    "line": note.start_line,
-                    "quoted": cut(note.message or "", share // len(notes)),
-                }
-                for note in notes
-            ],
-            "moreAnnotations": check and max(0, check.annotations - len(notes)),
-            "quotedLog": "\n…\n".join(
-                _tail(lines, 2 * share // len(self.passages)) for lines in self.passages
-            ),
-            "missing": self.missing,
-        }
-        return {name: value for name, value in entry.items() if value}
+        view = FailureView(
+            name=one_line(result.name, 200),
+            url=link(result.url),
+            runId=result.run.id if result.run else None,
+            step=one_line(check.failed_step, 200) if check else "",
+            quotedSummary=cut(result.summary, share),
+            annotations=[_annotation_view(note, share // len(notes)) for note in notes],
+            moreAnnotations=max(0, check.annotations - len(notes)) if check else 0,
+            quotedLog="\n…\n".join(_tail(lines, 2 * share // len(self.passages)) for lines in self.passages),
+            missing=self.missing,
+        )
+        return without_empty(view)
+
+
+def _annotation_view(note: Annotation, room: int) -> AnnotationView:
+    return AnnotationView(
+        path=one_line(note.path, 300), line=note.start_line, quoted=cut(note.message or "", room)
+    )
 
 
 def _tail(lines: list[str], room: int) -> str:

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from t3poll.service.options import Choices
-from t3poll.service.stopping import stop
-from t3poll.service.watching import register
+from t3poll.service.stop import stop
+from t3poll.service.watch import register
 from t3poll.simulator.server import Response
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError

@@ -21,14 +21,15 @@ def select_watches(ledger: Database, text: str, folder: Path) -> list[Watch]:
         by_id = []
     if by_id and by_pull and by_id != by_pull:
         raise T3pollError(
-            f'"{word}" is a pull request\'s number and the start of an id. Give #{word}, or more of the id.'
+            f'"{word}" is a pull request\'s number and the start of an id.',
+            f"Give #{word}, or more of the id.",
         )
     if len(by_id) > 1:
         ids = ", ".join(watch.id[:13] for watch in by_id[:5])
-        raise T3pollError(f'"{word}" begins several ids ({ids}). Give more of it.')
+        raise T3pollError(f'"{word}" begins several ids ({ids}).', "Give more of it.")
     if not (by_id or by_pull):
         shown = without_secrets(text)
-        raise T3pollError(f'No watch matches "{shown}". `t3poll list` shows their ids and pull requests.')
+        raise T3pollError(f'No watch matches "{shown}".', "`t3poll list` shows their ids and pull requests.")
     return by_id or by_pull
 
 

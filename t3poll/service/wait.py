@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 from t3poll.destinations.protocol import Command
 from t3poll.destinations.terminal import Terminal
@@ -12,19 +12,27 @@ from t3poll.github.reference import PullRef, parse_reference
 from t3poll.ledger import deliveries, history, owed, unsent, watches
 from t3poll.ledger.database import Database, open_ledger
 from t3poll.ledger.watches import Ending, Watch
-from t3poll.service.changing import change_options
-from t3poll.service.listing import resume
+from t3poll.service.change_options import change_options
 from t3poll.service.options import Choices
+from t3poll.service.resume import resume
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.locks import Lock
 
+if TYPE_CHECKING:  # Only the first call needs GitHub.
+    from t3poll.service.watch import WatchResult
+
 _LOOK_EVERY = 0.05
 _RESUME_EVERY = 5.0
 
-Document = dict[str, Any]
+
+class WakeView(TypedDict):
+    id: str
+    pr: str
+    ended: bool
+    message: str
 
 
 class TimedOut(T3pollError):
@@ -38,8 +46,8 @@ def wait(
     *,
     timeout: float | None,
     follow: bool,
-    on_start: Callable[[Document], None],
-    on_wake: Callable[[Document], None],
+    on_start: Callable[["WatchResult"], None],
+    on_wake: Callable[[WakeView], None],
 ) -> None:
     """`on_start` gets the result of `watch`, if this call began one."""
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
@@ -50,7 +58,7 @@ def wait(
             seen = history.last_id(db)
         watch_id = _rejoin(ledger, pr, choices, caller)
         if watch_id is None:
-            from t3poll.service.watching import register
+            from t3poll.service.watch import register
 
             result = register(pr, choices, caller, lambda url: Terminal.bind(None, caller, url))
             watch_id = result["id"]
@@ -65,7 +73,7 @@ def wait(
             if time.monotonic() >= deadline:
                 if waiter.woken:
                     return
-                raise TimedOut("No news before the timeout. The watch goes on; call `t3poll wait` again.")
+                raise TimedOut("No news before the timeout.", "The watch goes on; call `t3poll wait` again.")
             time.sleep(_LOOK_EVERY)
 
 
@@ -97,7 +105,7 @@ class _Waiter:
     """Several can wait on one pull request. One delivers each wake, and the others read it in the history."""
 
     def __init__(
-        self, ledger: Database, watch_id: str, seen: int, on_wake: Callable[[Document], None]
+        self, ledger: Database, watch_id: str, seen: int, on_wake: Callable[[WakeView], None]
     ) -> None:
         self._ledger = ledger
         self._watch_id = watch_id

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from sqlite3 import Connection
-from typing import Any
 
 from t3poll.destinations import registry
 from t3poll.destinations.protocol import Address
@@ -24,11 +23,11 @@ from t3poll.news.current import current
 from t3poll.news.items import Options
 from t3poll.news.judge import baseline
 from t3poll.news.snapshot import PullState, Snapshot
-from t3poll.service.changing import change_options
-from t3poll.service.listing import resume
+from t3poll.service.change_options import change_options
 from t3poll.service.options import Choices
 from t3poll.service.pulls import GitHub, blind_spots
-from t3poll.service.views import watch_view
+from t3poll.service.resume import resume
+from t3poll.service.views import Current, WatchView, watch_view
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
@@ -36,15 +35,20 @@ from t3poll.support.errors import T3pollError
 MOST_WATCHES = 10_000
 
 
+class WatchResult(WatchView):
+    worker: ConsumerView
+    message: str
+    current: Current
+    notes: list[str]
+
+
 def watch(
     pr: str | None, choices: Choices, caller: Caller, *, thread: str | None = None, agent: str | None = None
-) -> dict[str, Any]:
+) -> WatchResult:
     return register(pr, choices, caller, registry.choose(caller, thread=thread, agent=agent))
 
 
-def register(
-    pr: str | None, choices: Choices, caller: Caller, bind: Callable[[str], Address]
-) -> dict[str, Any]:
+def register(pr: str | None, choices: Choices, caller: Caller, bind: Callable[[str], Address]) -> WatchResult:
     """Nothing is stored unless the destination and the pull request can both be reached."""
     choices.check()
     with closing(GitHub()) as github, closing(open_ledger()) as ledger, ExitStack() as afterwards:
@@ -65,12 +69,13 @@ def register(
             view = watch_view(db, stored)
         worker = _start_consumer(ledger)
     began = "Watching." if is_new else "Already watching; the baseline is kept."
-    return view | {
-        "worker": worker,
-        "message": f"{began} End your turn: a message will wake you. What `current` shows is not sent again.",
-        "current": current(snapshot),
-        "notes": [*address.notes, *blind_spots(snapshot)],
-    }
+    return WatchResult(
+        **view,
+        worker=worker,
+        message=f"{began} End your turn: a message will wake you. What `current` shows is not sent again.",
+        current=current(snapshot),
+        notes=[*address.notes, *blind_spots(snapshot)],
+    )
 
 
 def _hand_over(ledger: Database, address: Address) -> None:
@@ -93,7 +98,7 @@ def _store(
         db, destination=address.key, host=access.host, node_id=pull.node_id, number=pull.number
     )
     if not known and watches.count_live(db) >= MOST_WATCHES:
-        raise T3pollError(f"There are {MOST_WATCHES:,} live watches, t3poll's limit. Stop some first.")
+        raise T3pollError(f"There are {MOST_WATCHES:,} live watches, t3poll's limit.", "Stop some first.")
     access.save()
     save_address(db, address)
     if known and not known.ending:
@@ -132,6 +137,6 @@ def _start_consumer(ledger: Database) -> ConsumerView:
     worker = resume(ledger)
     if "error" in worker:
         raise T3pollError(
-            f"The watch is stored, but nothing polls it until `t3poll list` works. {worker['error']}"
+            "The watch is stored, but nothing polls it until `t3poll list` works.", worker["error"]
         )
     return worker

@@ -1,0 +1,72 @@
+"""The fields of the answer. Third-party text is in those that begin with `quoted`."""
+
+from typing import NotRequired, TypedDict
+
+from t3poll.service.views import FeedbackCounts
+
+
+class AnnotationView(TypedDict):
+    path: str
+    line: int | None
+    quoted: str
+
+
+class FailureView(TypedDict, total=False):
+    name: str
+    url: str
+    runId: int | None
+    step: str
+    quotedSummary: str
+    annotations: list[AnnotationView]
+    moreAnnotations: int
+    quotedLog: str
+    missing: str
+
+
+class PostView(TypedDict):
+    author: str | None
+    quoted: NotRequired[str]
+    withheld: NotRequired[str]
+
+
+class FindingView(PostView):
+    kind: str
+    url: str
+
+
+class ThreadMarks(TypedDict, total=False):
+    threadId: str | None
+    outdated: bool
+    answered: bool
+    repliesLeftOut: int
+
+
+class ReviewThreadView(ThreadMarks):
+    path: str
+    line: int | None
+    replyTo: int
+    comments: list[PostView]
+
+
+class Sections(TypedDict, total=False):
+    failures: list[FailureView]
+    threads: list[ReviewThreadView]
+    feedback: list[FindingView]
+    leftOut: dict[str, str]
+
+
+class StatusResult(Sections):
+    pr: str
+    notice: str
+    state: str
+    head: str
+    draft: bool
+    ci: str
+    checks: dict[str, int]
+    unreported: list[str]
+    conflict: bool | None
+    review: str
+    feedbackCounts: FeedbackCounts
+    blocksMerge: list[str]
+    notes: list[str]
+    howToReply: NotRequired[str]

@@ -1,0 +1,51 @@
+"""`stop`: ending watches, and cancelling what they have not sent."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import TypedDict, final
+
+from t3poll.engine.secrets import forget_unused
+from t3poll.ledger import transitions, unsent, watches
+from t3poll.ledger.database import Connection, open_ledger
+from t3poll.ledger.watches import Ending, Watch
+from t3poll.service.targets import select_watches
+from t3poll.service.views import WatchView, watch_view
+from t3poll.support import clock
+from t3poll.support.text import counted
+
+
+@final
+class StoppedWatch(WatchView):
+    message: str
+
+
+@final
+class StoppedWatches(TypedDict):
+    watches: list[WatchView]
+    message: str
+
+
+def stop(target: str | None, folder: Path) -> StoppedWatch | StoppedWatches:
+    """With no target, every watch."""
+    with closing(open_ledger()) as ledger:
+        named = None if target is None else select_watches(ledger, target, folder)
+        with ledger.write(durable=True) as db:
+            result = _stop(db, named)
+        forget_unused(ledger)
+    return result
+
+
+def _stop(db: Connection, named: list[Watch] | None) -> StoppedWatch | StoppedWatches:
+    chosen = watches.unfinished(db)
+    if named:
+        ids = {watch.id for watch in named}
+        chosen = [watch for watch in chosen if watch.id in ids]
+        if not chosen:
+            view = watch_view(db, watches.reload(db, named[0].id))
+            return StoppedWatch(**view, message=f"The watch is already {view['status']}.")
+    under_way = any(unsent.counts(db, watch.id).frozen for watch in chosen)
+    warning = " A wake was already on its way, and may still arrive." if under_way else ""
+    views = [watch_view(db, transitions.end(db, watch, Ending.STOPPED, clock.now())) for watch in chosen]
+    if named and len(views) == 1:
+        return StoppedWatch(**views[0], message=f"Stopped the watch.{warning}")
+    return StoppedWatches(watches=views, message=f"Stopped {counted(len(views), 'watch')}.{warning}")
