@@ -36,5 +36,6 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # The upgrade test takes 0.1.0 from the history.
-      # The proof makes a network namespace, which needs root here.
+      - uses: mamba-org/setup-micromamba@v2
+      # The proofs make a network namespace, which needs root here.
       - run: sudo --preserve-env=PATH bash .ci/run
