@@ -15,7 +15,7 @@ from t3poll.github.failures import BadToken, Denied, Outage, Unreadable
 from t3poll.github.stores import Stores
 from t3poll.support import clock, retry
 from t3poll.support.errors import T3pollError
-from t3poll.support.web import Reply, Web
+from t3poll.support.web import Reply, UntrustedCertificate, Web
 
 _REDIRECTS = (301, 302, 307, 308)
 _REPOSITORY = re.compile(r"/repos/[^/?]+/[^/?]+|/repositories/\d+")
@@ -114,7 +114,7 @@ class Client:
                 },
             )
         except T3pollError as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            if isinstance(error, UntrustedCertificate):
                 raise Unreadable(
                     f"The certificate of {self.access.host} is not trusted. Put its authority's "
                     "certificate in a file, name that in SSL_CERT_FILE, and run `t3poll watch` again."

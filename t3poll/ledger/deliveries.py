@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from t3poll.ledger import history, transitions, unsent, watches
 from t3poll.ledger.history import Kind
 from t3poll.ledger.watches import WAKES_AN_HOUR, Receipt, Watch
-from t3poll.news.message import MOST_ITEMS, Section, compose, headline
 from t3poll.support.stored import Format
 
 _NAMESPACE = uuid.UUID("7d3a5b0e-6c1f-4e8a-9b52-3f0c8d41a7e6")
@@ -120,6 +119,8 @@ def begin_send(db: Connection, key: str, memo: Mapping[str, Any], now: float) ->
 
 
 def _freeze(db: Connection, delivery: Delivery, now: float) -> FrozenCommand | None:
+    from t3poll.news.message import MOST_ITEMS, Section, compose  # Not for `list` to load.
+
     waking = _with_news(db, delivery.key, "wakes")
     if not waking:
         return None
@@ -150,6 +151,8 @@ def _take_command(db: Connection, key: str, command_id: str) -> FrozenCommand | 
 
 
 def accept(db: Connection, key: str, command_id: str, sequence: int | None, now: float) -> None:
+    from t3poll.news.message import headline
+
     if not (command := _take_command(db, key, command_id)):
         return
     for watch in _with_news(db, key, "frozen"):

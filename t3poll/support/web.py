@@ -31,6 +31,10 @@ class NoAnswer(T3pollError):
     """No whole reply came. The server may have acted on the request all the same."""
 
 
+class UntrustedCertificate(NoAnswer):
+    """Nothing was sent."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reply:
     status: int
@@ -69,6 +73,12 @@ def trust(authorities: str | None, folder: str | None) -> ssl.SSLContext:
                 f"Cannot load certificates from {authorities or folder}: {error.strerror}."
             ) from None
     return context
+
+
+def _is_about_certificate(error: BaseException | None) -> bool:
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 class _Line:
@@ -126,7 +136,7 @@ class Web:
         timer = threading.Timer(deadline, line.cut)
         timer.daemon = True
         timer.start()
-        cause = None
+        cause, failure = None, NoAnswer
         try:
             request["headers"] = _HEADERS | dict(request.get("headers") or {})
             extensions = {"trace": line.trace, "timeout": httpx.Timeout(deadline).as_dict()}
@@ -137,6 +147,8 @@ class Web:
             cause = "the request holds characters that HTTP forbids"  # httpx would quote the token.
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = one_line(str(error), 150) or type(error).__name__
+            if _is_about_certificate(error):
+                failure = UntrustedCertificate
         finally:
             timer.cancel()
             if line.was_cut:
@@ -147,7 +159,7 @@ class Web:
                 if self._closed:
                     self.close()
         if cause:
-            raise NoAnswer(f"No answer from {urlsplit(url).netloc}: {cause}.")
+            raise failure(f"No answer from {urlsplit(url).netloc}: {cause}.")
 
     def fetch(
         self, method: str, url: str, *, deadline: float = DEADLINE, limit: int = SIZE_LIMIT, **request: Any
