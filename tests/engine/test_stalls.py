@@ -53,7 +53,7 @@ def test_bug_in_a_poll_is_backed_off_and_the_watch_expires_on_time(world, monkey
 def test_doctor_sees_a_bug_in_a_poll(world, monkeypatch):
     world.watch()
     monkeypatch.setattr(READ, crash)
-    monkeypatch.setattr("t3poll.service.doctor.state._t3_of_watches", lambda destinations: ())
+    monkeypatch.setattr("t3poll.destinations.registry.check", lambda in_use: [])
     world.run(61)
     (finding,) = [finding for finding in check_ledger() if finding.check == "watches"]
     assert finding.status == "fault"
