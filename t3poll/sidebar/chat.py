@@ -207,6 +207,8 @@ class Chat:
         if not (provider and session):
             return
         if not self._followed or self._followed.name != f"{provider}:{session}":
+            if self._followed:
+                self._followed.close()
             self._followed = FollowedSession(provider, session, self._folder)
         self._followed.refresh()
         for command_id, text in self._followed.wakes.items():

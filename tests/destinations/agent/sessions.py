@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from t3poll.destinations import registry
-from t3poll.destinations.agent import AgentSession, binding, turns
+from t3poll.destinations.agent import AgentSession, binding, delivery, turns
 from t3poll.destinations.protocol import Command, Uncertain
 from t3poll.support.caller import Caller
 from t3poll.support.locks import locked
@@ -46,6 +46,12 @@ def bind_caller(caller):
 
 def send(address, command=None):
     return registry.reach(address).send(command or wake(), {})
+
+
+def send_patiently(address):
+    """For a process of its own, which no fixture reaches."""
+    delivery.PATIENCE = 30
+    send(address)
 
 
 def hold(address):

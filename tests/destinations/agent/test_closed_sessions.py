@@ -1,4 +1,4 @@
-import os
+import multiprocessing
 import shutil
 import subprocess
 import sys
@@ -32,6 +32,7 @@ from tests.destinations.agent.sessions import (
     go,
     hold,
     send,
+    send_patiently,
     settled,
     wake,
 )
@@ -143,14 +144,12 @@ def test_long_turn_is_accepted_at_once_sent_once_and_holds_the_next_wake():
 def test_turn_outlives_a_killed_consumer_and_is_not_sent_again():
     behave("stall")
     address = Claude().bind()
-    if not (consumer := os.fork()):
-        try:
-            send(address)
-        finally:
-            os._exit(1)
+    consumer = multiprocessing.get_context("spawn").Process(target=send_patiently, args=(address,))
+    consumer.start()
     until(calls)
-    os.kill(consumer, 9)
-    os.waitpid(consumer, 0)
+    consumer.kill()
+    consumer.join()
+    assert consumer.exitcode < 0, "it was still sending"
     assert "being woken" in hold(address).reason
     go()
     assert send(address, wake(attempts=1)) == Accepted()
