@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from t3poll.engine import schedule
 from t3poll.github.pages import Source
 from t3poll.service.status import status
 from t3poll.simulator.server import Handler, Request, Response
@@ -81,7 +82,7 @@ def record(*, enterprise: bool) -> Traffic:
     # As one of many, a pull request is read through both APIs.
     with (
         mock.patch.object(Source, "__init__", note_source),
-        mock.patch("t3poll.engine.cadence.FLEET_SIZE", 0),
+        mock.patch.object(schedule, "FLEET_SIZE", 0),
     ):
         for timeline in (*timelines, _REMAINDER):
             with (
