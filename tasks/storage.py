@@ -7,7 +7,7 @@ JSON directly. tests/tasks/test_huey_contract.py holds all that `tasks` assumes 
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -43,14 +43,13 @@ class QueueStorage(SqliteStorage):
     def _create_connection(self) -> sqlite3.Connection:
         """Private to Huey, and its only step before the file is opened, at first and after each `close`."""
         try:
-            return self._connect()
+            # Huey would leave a damaged file open, and Windows removes no open file.
+            with closing(sqlite3.connect(private_file(self.path))) as probe:
+                probe.execute("SELECT 1 FROM sqlite_master")
         except sqlite3.DatabaseError as error:
             if not is_damage(error):
                 raise
             remove_database(self.path)
-            return self._connect()
-
-    def _connect(self) -> sqlite3.Connection:
         self._identity = file_identity(private_file(self.path))
         connection: sqlite3.Connection = super()._create_connection()
         indexes = [
