@@ -131,7 +131,7 @@ def test_enterprise_host_behind_a_proxy_with_a_private_authority(world, monkeypa
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     authority.cert_pem.write_to_path(tmp_path / "our authority.pem")
-    proxy = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel)
+    proxy = world.enter_context(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel))
     proxy.daemon_threads, proxy.tunnels = True, 0
     threading.Thread(target=proxy.serve_forever, args=(0.02,), daemon=True).start()
     world.callback(proxy.shutdown)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,7 @@ def serve(world, recordings):
         return answer(request)
 
     world.github.intercept = intercept
-    return Client(Access.of_this_process("github.com"), world.cache)
+    return world.enter_context(closing(Client(Access.of_this_process("github.com"), world.cache)))
 
 
 @pytest.mark.parametrize("pattern", SHAPES)
