@@ -332,7 +332,7 @@ def test_upgrade_loses_nothing_and_tells_nothing_again(stage, clock, released):
     # A turn is under way, and T3 has taken a command without saying so.
     until(lambda: not any(watch["pendingDelivery"] for watch in stage.run("list")["watches"]))
     claude.prolong_turns()
-    stage.t3.inject(*["accept_without_answer"] * 10)
+    stage.t3.inject("accept_without_answer")
     for watched in (of_chat, of_agent, in_doubt):
         watched.pull.apply(comment("second"))
     until(lambda: in_doubt.wakes)
@@ -356,7 +356,6 @@ def test_upgrade_loses_nothing_and_tells_nothing_again(stage, clock, released):
     live = [*stories, held, in_doubt, in_terminal, of_agent, of_chat]
     for watched in live:
         watched.pull.apply(comment("own", "me", "Looking into it.\n<!-- t3poll -->"))
-    stage.t3.faults.clear()
     for watched in (held, in_doubt):
         stage.t3.set_state(watched.thread, "idle")
     claude.finish_turns()
