@@ -9,7 +9,7 @@ from t3poll.destinations.protocol import Accepted, Address, Hold
 from t3poll.engine import consumer
 from t3poll.engine.delivery import deliver
 from t3poll.engine.poller import Poller
-from t3poll.ledger import owed
+from t3poll.ledger import owed, watches
 from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import open_ledger
 from t3poll.service.options import Choices
@@ -96,16 +96,26 @@ class World(ExitStack):
             deliver(self.ledger, key, lambda address: self.inboxes[address.name])
 
     def step(self, *changes, seconds=None):
-        """Apply the changes, and poll until it is quiet: one interval to see them, and two short gaps."""
+        """Apply the changes and poll until it is quiet, or for `seconds`."""
         for change in changes:
             if change["op"] == "thread":
                 self.inbox.held = change["state"] != "idle"
-        self.pull.apply(*(change for change in changes if change["op"] != "thread"))
-        if seconds is not None:
-            return self.run(seconds)
+            elif change["op"] == "wait":
+                seconds = change["seconds"]
+        self.pull.apply(*(change for change in changes if change["op"] not in ("thread", "wait")))
+        return self._run_until_quiet() if seconds is None else self.run(seconds)
+
+    def _run_until_quiet(self):
+        """A tick to see a change, two short gaps, and an interval more while a rule is making sure."""
         with self.ledger.read() as db:
-            next_poll = min(owed.polls(db).values(), default=self.now)
-        return self.run(next_poll - self.now + 21)
+            seen_at = min((max(w.tick_at, w.due) for w in watches.live(db)), default=self.now)
+        wakes = self.run(seen_at - self.now + 21)
+        while True:
+            with self.ledger.read() as db:
+                looks = [w.look_at for w in watches.live(db) if w.look_at and not w.retry_at]
+            if not self.now < min(looks, default=0) < seen_at + 61:
+                return wakes
+            wakes += self.run(min(looks) - self.now + 0.01)
 
     def requests_since(self, count):
         return [served.path for served in self.github.served[count:]]

@@ -37,8 +37,6 @@ def command(
 def _for_people(report: "StatusResult") -> None:
     say(f"{report['pr']} is {report['state']}, at {report['head'][:7]}.", bold=True)
     say(describe_state(report, report["feedbackCounts"]))
-    if report["blocksMerge"]:
-        say(f"Blocks the merge: {'; '.join(report['blocksMerge'])}.", colour="yellow")
     for failure in report.get("failures", ()):
         step = f', at step "{failure["step"]}"' if "step" in failure else ""
         say(f"\nFailed: {failure['name']}{step}", bold=True, colour="red")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from t3poll.engine import schedule
 from t3poll.engine.bugs import Bug, as_failure
-from t3poll.github.failures import RateLimited, Unreadable
+from t3poll.github.failures import Outage, RateLimited, Unreadable
 from t3poll.github.fingerprint import Fingerprint
 from t3poll.ledger import transitions, unsent, watches
 from t3poll.ledger.database import Connection, Database, Unusable
@@ -13,8 +13,8 @@ from t3poll.ledger.transitions import Fault
 from t3poll.ledger.watches import Ending, Watch
 from t3poll.news import notices
 from t3poll.news.items import News
-from t3poll.news.judge import judge
-from t3poll.news.snapshot import PullState, Snapshot
+from t3poll.news.judge import Judgement, Outbox, judge
+from t3poll.news.snapshot import Snapshot
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 
@@ -25,9 +25,10 @@ class Poll:
     in_fleet: bool
     ticked: bool
     swept: bool
-    version: str | None  # None if nothing had to be read.
-    snapshot: Snapshot | None  # None if it is the one that was judged last.
-    fingerprint: Fingerprint | None
+    version: str | None = None  # None if nothing had to be read.
+    snapshot: Snapshot | None = None  # None if it is the one that was judged last.
+    trouble: T3pollError | None = None  # With one part, while the others were read.
+    fingerprint: Fingerprint | None = None
 
 
 def record_poll(ledger: Database, group: list[Watch], poll: Poll) -> None:
@@ -63,10 +64,23 @@ def _if_still_live(db: Connection, before: Watch) -> Watch | None:
 def _record_poll(db: Connection, watch: Watch, poll: Poll) -> None:
     now = poll.at
     is_current = poll.version is not None or watch.nudged_at <= watch.last_poll
-    watch = transitions.record_read(db, watch, now, is_current=is_current, fingerprint=poll.fingerprint)
+    watch = transitions.record_read(
+        db,
+        watch,
+        now,
+        is_current=is_current,
+        fingerprint=poll.fingerprint,
+        trouble=one_line(str(poll.trouble)) if poll.trouble else None,
+        needs_token=isinstance(poll.trouble, Unreadable),
+    )
+    ended = False
     if poll.snapshot and poll.version:
-        watch = _judge(db, watch, poll.snapshot, poll.version, now)
-    if poll.snapshot and poll.snapshot.state is not PullState.OPEN and watch.version == poll.version:
+        judgement = _judge(db, watch, poll.snapshot, now)
+        watch = transitions.record_judgement(
+            db, watch, judgement, now, version=poll.version, url=poll.snapshot.url
+        )
+        ended = judgement.ended
+    if ended:
         transitions.end(db, watch, Ending.COMPLETED, now)
     elif watch.expires_at <= now:
         _expire(db, watch, now)
@@ -82,16 +96,16 @@ def _record_poll(db: Connection, watch: Watch, poll: Poll) -> None:
         )
 
 
-def _judge(db: Connection, watch: Watch, snapshot: Snapshot, version: str, now: float) -> Watch:
-    told = watches.told(db, watch.id)
-    judgement = judge(
-        told, snapshot, watch.options, now + watch.clock_offset, automatic_wakes=watch.automatic_wakes
+def _judge(db: Connection, watch: Watch, snapshot: Snapshot, now: float) -> Judgement:
+    fleeting = unsent.fleeting(db, watch.id)
+    outbox = Outbox(
+        fleeting=fleeting,
+        lasting_news_waits=unsent.counts(db, watch.id).waking > sum(news.wakes for news in fleeting),
+        last_sent=watch.sent_standing,
+        automatic_wakes=watch.automatic_wakes,
     )
-    if judgement is None:
-        return transitions.look_again(db, watch, now + watch.options.busy_gap)
-    return transitions.record_judgement(
-        db, watch, judgement, now, version=version, url=snapshot.url, head=snapshot.head
-    )
+    told, last = watches.told(db, watch.id), watch.expires_at <= now
+    return judge(told, snapshot, watch.options, now + watch.clock_offset, outbox, last=last)
 
 
 def _record_failure(db: Connection, watch: Watch, error: T3pollError, now: float, *, in_fleet: bool) -> None:
@@ -109,6 +123,8 @@ def _record_failure(db: Connection, watch: Watch, error: T3pollError, now: float
         watch = transitions.mark_outage_told(db, watch)
     watch = _remind(db, watch, now)
     not_before = error.until if isinstance(error, RateLimited) else None
+    if isinstance(error, Outage) and error.retry_after:
+        not_before = now + error.retry_after
     transitions.back_off(db, watch, schedule.next_retry(watch, now, not_before, in_fleet=in_fleet))
 
 

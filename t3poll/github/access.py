@@ -75,7 +75,7 @@ class Access:
         try:
             return cls(**json.loads(read_text(_folder() / f"{access_id}.json")))
         except (T3pollError, ValueError):
-            raise BadToken("This watch's GitHub token is lost. Run `t3poll watch` again.") from None
+            raise BadToken("This watch's GitHub token is lost.", "Run `t3poll watch` again.") from None
 
     @property
     def id(self) -> str:
@@ -95,13 +95,13 @@ class Access:
         )
         if not token:
             raise BadToken(
-                f"No GitHub token for {self.host}. "
-                f"Run `gh auth login`, or set {token_variables(self.host)[0]}."
+                f"No GitHub token for {self.host}.",
+                f"Run `gh auth login`, or set {token_variables(self.host)[0]}.",
             )
         token = token.strip("\"'")  # An env file's quotes, where nothing removed them.
         if not _TOKEN.fullmatch(token):
             raise BadToken(
-                f"The GitHub token in {self.source} holds a space or an odd character. Copy it again."
+                f"The GitHub token in {self.source} holds a space or an odd character.", "Copy it again."
             )
         return token
 
@@ -149,6 +149,6 @@ def _proxy_for(api: str) -> str | None:
         return f"http://{proxy}"
     if not proxy.lower().startswith(("http://", "https://")):
         raise T3pollError(
-            "The proxy in your environment is not an http or https one. Set HTTPS_PROXY to one."
+            "The proxy in your environment is not an http or https one.", "Set HTTPS_PROXY to one."
         )
     return proxy

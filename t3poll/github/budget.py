@@ -8,6 +8,7 @@ from typing import Any
 from t3poll.github.failures import BadToken, RateLimited
 from t3poll.github.stores import Stores
 from t3poll.support import clock
+from t3poll.support.errors import T3pollError
 
 CORE = "core"
 GRAPHQL = "graphql"
@@ -79,10 +80,10 @@ class Budget:
                 )
             clock.sleep(wait)
 
-    def pace(self, resource: str) -> None:
-        """Raise if polls should not begin to spend `resource` yet."""
+    def pace(self, resource: str, *scopes: str) -> None:
+        """Raise if polls should not begin to spend `resource` yet, or if one of the scopes is stopped."""
         with self._record() as record:
-            _raise_if_stopped(record, resource)
+            _raise_if_stopped(record, resource, *scopes)
         until = record.paced_until(resource)
         if self._polling and until > record.seen_at:
             raise RateLimited("Polling slowly, to leave you 40% of this hour's GitHub allowance.", until)
@@ -109,11 +110,11 @@ class Budget:
                 paced_until = max(before, now) + (cost if self._polling else 0)
             record.allowances[resource] = {"reset": reset, "paced_until": paced_until}
 
-    def forgive(self, resource: str) -> None:
+    def forgive(self, *scopes: str) -> None:
         """After a good reply, the next refusal is a first one again."""
         if self._was_stopped:
             with self._record() as record:
-                for scope in record.stops.keys() & {resource, EVERYTHING}:
+                for scope in record.stops.keys() & {*scopes, EVERYTHING}:
                     if record.stops[scope]["until"] <= record.seen_at:
                         del record.stops[scope]
 
@@ -123,12 +124,13 @@ class Budget:
             stop = record.stops.get(scope, {"count": 0, "until": 0.0})
             return int(stop["count"]) + int(stop["until"] <= record.seen_at)
 
-    def stop(self, scope: str, seconds: float, reason: str, *, bad_token: bool = False) -> Exception:
+    def stop(self, scope: str, seconds: float, reason: T3pollError) -> Exception:
         """Refuse `scope` in every process. Returns the error to raise."""
         count = self.refusals(scope)
         with self._record() as record:
             until = max(record.seen_at + seconds, record.stops.get(scope, {}).get("until", 0.0))
-            stop = {"until": until, "count": count, "reason": reason, "bad_token": bad_token}
+            why = {"cause": reason.cause, "mend": reason.mend, "bad_token": isinstance(reason, BadToken)}
+            stop = {"until": until, "count": count, **why}
             record.stops[scope] = stop
         return _error(stop)
 
@@ -152,15 +154,15 @@ class Budget:
         return wait if self._polling and wait > 0.001 else 0
 
 
-def _raise_if_stopped(record: _Record, resource: str) -> None:
-    for scope in (EVERYTHING, resource):
+def _raise_if_stopped(record: _Record, *scopes: str) -> None:
+    for scope in (EVERYTHING, *scopes):
         if scope in record.stops and record.stops[scope]["until"] > record.seen_at:
             raise _error(record.stops[scope])
 
 
 def _error(stop: Mapping[str, Any]) -> Exception:
     if stop["bad_token"]:
-        return BadToken(stop["reason"])
+        return BadToken(stop["cause"], stop["mend"])
     return RateLimited(
-        f"{stop['reason']} No request is made before {clock.iso(stop['until'])}.", stop["until"]
+        f"{stop['cause']} No request is made before {clock.iso(stop['until'])}.", stop["until"]
     )

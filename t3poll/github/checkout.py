@@ -30,7 +30,7 @@ def read_checkout(folder: Path) -> Checkout:
     urls = dict(line.split()[:2] for line in _git(folder, "remote", "-v").splitlines() if "(fetch)" in line)
     remotes = {name: repository for name, url in urls.items() if (repository := _repository(url))}
     if not remotes:
-        raise T3pollError(f"{folder} is not a checkout with a GitHub remote. Give the pull request's URL.")
+        raise T3pollError(f"{folder} is not a checkout with a GitHub remote.", "Give the pull request's URL.")
 
     def rank(name: str) -> tuple[bool, int]:
         chosen_in_gh = config.get(f"remote.{name}.gh-resolved") == "base"
@@ -71,4 +71,4 @@ def _git(folder: Path, *arguments: str) -> str:
     try:
         return run_program(["git", *arguments], seconds=60, folder=folder).stdout
     except FileNotFoundError:
-        raise T3pollError("git is not installed, so give the pull request's URL.") from None
+        raise T3pollError("git is not installed.", "Give the pull request's URL.") from None

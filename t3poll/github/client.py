@@ -2,8 +2,9 @@
 
 import json
 import re
+import threading
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from email.utils import parsedate_to_datetime
 from hashlib import sha256
 from typing import Any
@@ -11,7 +12,7 @@ from urllib.parse import urljoin
 
 from t3poll.github.access import Access
 from t3poll.github.budget import CORE, EVERYTHING, GRAPHQL, Budget
-from t3poll.github.failures import BadToken, Denied, Outage, Unreadable
+from t3poll.github.failures import BadToken, Denied, Outage, TooSlow, Unreadable
 from t3poll.github.stores import Stores
 from t3poll.support import clock, retry
 from t3poll.support.errors import T3pollError
@@ -20,6 +21,8 @@ from t3poll.support.web import Reply, UntrustedCertificate, Web
 _REDIRECTS = (301, 302, 307, 308)
 _REPOSITORY = re.compile(r"/repos/[^/?]+/[^/?]+|/repositories/\d+")
 _LONGEST_STOP = 24 * 3600
+# Enterprise Server 3.12 has `mergeStateStatus` only as a preview.
+_PREVIEW = {"Accept": "application/vnd.github.merge-info-preview+json"}
 
 
 class Client:
@@ -32,6 +35,7 @@ class Client:
         )
         self._stamp = access.login_stamp()
         self._token = access.read_token()
+        self._turns: dict[str, threading.Lock] = {}
 
     def close(self) -> None:
         self.web.close()
@@ -75,25 +79,43 @@ class Client:
                 self.stores.remember(moved_key, "", renamed[0])
         raise Outage(f"{self.access.host} redirects in a circle.")
 
-    def query(self, query: str, variables: Mapping[str, object]) -> tuple[Any, list[dict[str, Any]]]:
-        """GraphQL's `data` and `errors`. Null in the data is unknown, not empty."""
-        budget = self.budget
-        budget.pace(GRAPHQL)
+    def query(
+        self, query: str, variables: Mapping[str, object], *, can_shrink: bool = False
+    ) -> tuple[Any, list[dict[str, Any]]]:
+        """GraphQL's `data` and `errors`. Null in the data is unknown, not empty.
+
+        A query that fails backs off by itself, as `RateLimited`. One that `can_shrink` raises `TooSlow`.
+        """
+        budget, scope = self.budget, f"query {sha256(query.encode()).hexdigest()[:8]}"
+        budget.pace(GRAPHQL, scope)
         try:
-            reply = self._request("POST", self.access.graphql, GRAPHQL, {}, query=query, variables=variables)
-            answer = decoded(reply)
-            if not isinstance(answer, dict):
-                raise Outage("GitHub's GraphQL answer is not an object.")
-            errors = [error for error in answer.get("errors") or [] if isinstance(error, dict)]
-            for error in errors:
-                message = str(error.get("message")).lower()
-                if error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") or "secondary rate limit" in message:
-                    raise self._rate_limited(reply, GRAPHQL, message)
-            if not isinstance(answer.get("data"), dict):
-                raise Outage("GitHub's GraphQL gave no data.")
+            answer = self._query(query, variables)
         except (Outage, Denied) as error:
-            raise budget.stop(GRAPHQL, retry.after_refusal(budget.refusals(GRAPHQL)), str(error)) from None
-        budget.forgive(GRAPHQL)
+            if can_shrink and isinstance(error, TooSlow):
+                raise
+            raise budget.stop(scope, retry.after_refusal(budget.refusals(scope)), error) from None
+        budget.forgive(GRAPHQL, scope)
+        return answer
+
+    def one_at_a_time(self, work: str) -> AbstractContextManager[object]:
+        return self._turns.setdefault(work, threading.Lock())
+
+    def _query(self, query: str, variables: Mapping[str, object]) -> tuple[Any, list[dict[str, Any]]]:
+        reply = self._request(
+            "POST", self.access.graphql, GRAPHQL, _PREVIEW, query=query, variables=variables
+        )
+        answer = decoded(reply)
+        if not isinstance(answer, dict):
+            raise Outage("GitHub's GraphQL answer is not an object.")
+        errors = [error for error in answer.get("errors") or [] if isinstance(error, dict)]
+        for error in errors:
+            kind, message = error.get("type"), str(error.get("message")).lower()
+            if kind in ("RATE_LIMITED", "RATE_LIMIT") or "secondary rate limit" in message:
+                raise self._rate_limited(reply, GRAPHQL, message)
+            if kind == "RESOURCE_LIMITS_EXCEEDED" or "timeout" in message or "timedout" in message:
+                raise TooSlow("GitHub's GraphQL gave up on a query.")
+        if not isinstance(answer.get("data"), dict):
+            raise Outage("GitHub's GraphQL gave no data.")
         return answer["data"], errors
 
     def _request(
@@ -113,13 +135,14 @@ class Client:
                     **headers,
                 },
             )
+        except UntrustedCertificate:
+            raise Unreadable(
+                f"The certificate of {self.access.host} is not trusted.",
+                "Put its authority's certificate in a file, name that in SSL_CERT_FILE, and run "
+                "`t3poll watch` again.",
+            ) from None
         except T3pollError as error:
-            if isinstance(error, UntrustedCertificate):
-                raise Unreadable(
-                    f"The certificate of {self.access.host} is not trusted. Put its authority's "
-                    "certificate in a file, name that in SSL_CERT_FILE, and run `t3poll watch` again."
-                ) from None
-            raise Outage(f"{error} Check the network.") from None
+            raise TooSlow(error.cause, error.mend or "Check the network.") from None
         if reply.status != 304:
             budget.note(resource, reply.headers, reset=_reset_time(reply))
         if reply.status >= 400:
@@ -133,30 +156,35 @@ class Client:
         # Matched, never shown: a proxy's page can say anything, and can echo the request.
         said = reply.body[:2000].decode(errors="replace").lower()
         if status == 401:
-            reason = f"{host} refuses the token in {source} (401). Run `gh auth login`, or set a new token."
-            wait = retry.after_refusal(self.budget.refusals(EVERYTHING))
-            return self.budget.stop(EVERYTHING, wait, reason, bad_token=True)
+            refusal = BadToken(
+                f"{host} refuses the token in {source} (401).", "Run `gh auth login`, or set a new token."
+            )
+            return self.budget.stop(
+                EVERYTHING, retry.after_refusal(self.budget.refusals(EVERYTHING)), refusal
+            )
         exhausted = reply.headers.get("x-ratelimit-remaining") == "0"
-        limited = exhausted or "rate limit" in said or "abuse" in said
-        if status == 429 or (status == 403 and limited) or "retry-after" in reply.headers:
+        limited = exhausted or "rate limit" in said or "abuse" in said or "retry-after" in reply.headers
+        if status == 429 or (status == 403 and limited):
             return self._rate_limited(reply, resource, said)
         if "required" in reply.headers.get("x-github-sso", "") or (status == 403 and "saml" in said):
             return BadToken(
-                f"The token in {source} is not authorised for this organisation's SSO. Run `gh auth "
-                f"refresh`, or choose Configure SSO for it at https://{host}/settings/tokens."
+                f"The token in {source} is not authorised for this organisation's SSO.",
+                f"Run `gh auth refresh`, or choose Configure SSO for it at https://{host}/settings/tokens.",
             )
         if status == 403:
             return Denied(
-                f"{host} forbids the token in {source} to read this (403). Give it read access to the "
-                "repository's pull requests, actions and commit statuses.",
+                f"{host} forbids the token in {source} to read this (403).",
+                "Give it read access to the repository's pull requests, actions and commit statuses.",
                 lacks_permission="not accessible" in said,
             )
         if status in (404, 410, 451):
             return Denied(
-                f"{host} finds no such pull request ({status}). Check the URL; if the repository is "
-                f"private, the token in {source} needs access to it."
+                f"{host} finds no such pull request ({status}).",
+                f"Check the URL; if the repository is private, the token in {source} needs access to it.",
             )
-        return Outage(f"{host} answered {status}. Try again in a moment.")
+        kind = TooSlow if status in (502, 504) else Outage
+        asked = min(_retry_after(reply) or 0, _LONGEST_STOP)
+        return kind(f"{host} answered {status}.", "Try again in a moment.", retry_after=asked)
 
     def _rate_limited(self, reply: Reply, resource: str, said: str) -> Exception:
         asked, reset = _retry_after(reply), _reset_time(reply)
@@ -167,10 +195,9 @@ class Client:
         scope = GRAPHQL if resource == GRAPHQL and not secondary else EVERYTHING
         wait = min(retry.after_rate_limit(self.budget.refusals(scope), asked), _LONGEST_STOP)
         kind = "secondary rate limit" if secondary else "rate limit"
-        cause = (
-            f"is unavailable ({reply.status})" if reply.status >= 500 else f"says that its {kind} is reached"
+        return self.budget.stop(
+            scope, wait, T3pollError(f"{self.access.host} says that its {kind} is reached.")
         )
-        return self.budget.stop(scope, wait, f"{self.access.host} {cause}.")
 
 
 def decoded(reply: Reply) -> Any:
@@ -178,7 +205,7 @@ def decoded(reply: Reply) -> Any:
         return json.loads(reply.body)
     except (ValueError, RecursionError):
         raise Outage(
-            "GitHub's answer is not whole JSON. A proxy or a sign-in page may be in the way."
+            "GitHub's answer is not whole JSON.", "A proxy or a sign-in page may be in the way."
         ) from None
 
 

@@ -14,18 +14,26 @@ class BadToken(Unreadable):
 class Denied(Unreadable):
     """403, 404 or 410: this resource is not for this token."""
 
-    def __init__(self, message: str, *, lacks_permission: bool = False) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, mend: str = "", *, lacks_permission: bool = False) -> None:
+        super().__init__(cause, mend)
         self.lacks_permission = lacks_permission
 
 
 class Outage(T3pollError):
     """It should pass by itself."""
 
+    def __init__(self, cause: str, mend: str = "", *, retry_after: float = 0.0) -> None:
+        super().__init__(cause, mend)
+        self.retry_after = retry_after
+
+
+class TooSlow(Outage):
+    """No answer came in time, or GitHub gave up on the work. A smaller request may do."""
+
 
 class RateLimited(T3pollError):
     """GitHub, or our own budget, allows no request before `until`."""
 
-    def __init__(self, message: str, until: float) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, until: float) -> None:
+        super().__init__(cause)
         self.until = until

@@ -1,12 +1,13 @@
 """One GraphQL point tells which of two dozen pull requests need a read, and of which part."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from t3poll.github.client import Client
 from t3poll.github.failures import RateLimited
+from t3poll.github.models import Pull
 from t3poll.news.told import digest
 
 # Five connections a pull request, and GitHub rounds to the nearest hundred: 29 would still be one point.
@@ -14,7 +15,7 @@ BATCH = 25
 
 _QUERY = """query($ids: [ID!]!) { nodes(ids: $ids) { ... on PullRequest {
   id updatedAt state isDraft baseRefName headRefOid
-  mergeable mergeStateStatus reviewDecision mergeQueueEntry { state }
+  mergeable mergeStateStatus reviewDecision mergeQueueEntry { state } autoMergeRequest { enabledAt }
   totalCommentsCount
   reactionGroups { content createdAt }
   reviews(last: 10) { totalCount nodes { id state updatedAt } }
@@ -40,34 +41,65 @@ ALL_PARTS = frozenset(Part)
 _FIELDS = {
     Part.PULL: (
         "updatedAt", "state", "isDraft", "baseRefName", "headRefOid",
-        "mergeable", "mergeStateStatus", "reviewDecision", "mergeQueueEntry",
+        "mergeable", "mergeStateStatus", "reviewDecision", "mergeQueueEntry", "autoMergeRequest",
     ),
     Part.FEEDBACK: ("updatedAt", "totalCommentsCount", "reactionGroups", "reviews", "comments"),
     Part.CI: ("headRefOid", "commits"),
 }  # fmt: skip
 
-# A digest for each part that GitHub could tell about.
+_MERGEABLE = {"MERGEABLE": True, "CONFLICTING": False}
+_UNCONFIRMED = "?"
+
+# A digest for each part that GitHub could tell about, as it was when that part was last read.
 Fingerprint = dict[str, str]
 
 
-def take_fingerprints(client: Client, node_ids: Sequence[str]) -> dict[str, Fingerprint]:
-    fingerprints: dict[str, Fingerprint] = {node_id: {} for node_id in node_ids}
+class Probe(NamedTuple):
+    fingerprint: Fingerprint
+    node: dict[str, Any]
+
+    def agrees_with(self, pull: Pull) -> bool:
+        """REST can lag behind, and the pull request's own answer is too dear to ask for on a guess."""
+        node = self.node
+        states = {str(node.get("mergeStateStatus")).lower(), pull.mergeable_state}
+        return (
+            (node.get("updatedAt"), node.get("headRefOid")) == (pull.updated_at, pull.head.sha)
+            and (node.get("state") == "OPEN") == (pull.state == "open")
+            and _MERGEABLE.get(str(node.get("mergeable")), pull.mergeable) == pull.mergeable
+            and (len(states) == 1 or pull.draft or node.get("mergeStateStatus") == "UNKNOWN")
+            and bool(node.get("autoMergeRequest")) == (pull.auto_merge is not None)
+        )
+
+
+def probe(client: Client, node_ids: Sequence[str]) -> dict[str, Probe]:
+    """Raises `TooSlow` for a batch that GitHub gives up on."""
+    probes = {node_id: Probe({}, {}) for node_id in node_ids}
     try:
-        data, errors = client.query(_QUERY, {"ids": list(node_ids)})
+        data, errors = client.query(_QUERY, {"ids": list(node_ids)}, can_shrink=len(node_ids) > 1)
     except RateLimited:
-        return fingerprints
+        return probes
     paths = [error.get("path") for error in errors]
     failed = {(path[1], path[2]) for path in paths if isinstance(path, list) and len(path) > 2}
     nodes: list[Any] = data.get("nodes") or []
     for index, node in enumerate(nodes):
-        if isinstance(node, dict) and node.get("id") in fingerprints:
-            fingerprints[node["id"]] = {
-                part: digest(json.dumps([node[name] for name in names], sort_keys=True))
+        if isinstance(node, dict) and node.get("id") in probes:
+            fingerprint = {
+                part.value: digest(json.dumps([node[name] for name in names], sort_keys=True))
                 for part, names in _FIELDS.items()
                 if all(name in node and (index, name) not in failed for name in names)
             }
-    return fingerprints
+            probes[node["id"]] = Probe(fingerprint, {name: node.get(name) for name in _FIELDS[Part.PULL]})
+    return probes
 
 
 def moved_parts(before: Fingerprint, after: Fingerprint) -> frozenset[Part]:
     return frozenset(part for part in Part if part not in after or after[part] != before.get(part))
+
+
+def once_read(before: Fingerprint, after: Fingerprint, *, unsure: Collection[Part]) -> Fingerprint:
+    """A list can lag behind its fingerprint, so one that moved is read at the next tick too."""
+    return {
+        part: mark if part == Part.PULL or before.get(part, "").startswith(mark) else mark + _UNCONFIRMED
+        for part, mark in after.items()
+        if part not in unsure
+    }

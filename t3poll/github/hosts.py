@@ -36,7 +36,7 @@ def gh_logins(path: Path) -> dict[str, str]:
         fault = "is not a list of hosts"
         if mark:
             fault = f"is not YAML at line {mark.line + 1}, column {mark.column + 1} (a tab, or pasted text?)"
-        raise T3pollError(f"{path} {fault}. Mend it, or run `gh auth login`.") from None
+        raise T3pollError(f"{path} {fault}.", "Mend it, or run `gh auth login`.") from None
 
 
 def named_hosts() -> set[str]:
@@ -60,8 +60,8 @@ def api_urls(host: str) -> tuple[str, str]:
 
     if host != GITHUB and host not in named_hosts():
         raise T3pollError(
-            f"{host} is not a GitHub host that you have named, so it was not contacted. If it is your "
-            f"GitHub Enterprise, run `gh auth login --hostname {host}` or set GH_HOST={host}."
+            f"{host} is not a GitHub host that you have named, so it was not contacted.",
+            f"If it is your GitHub Enterprise, run `gh auth login --hostname {host}` or set GH_HOST={host}.",
         )
     if not is_cloud(host):
         return f"https://{host}/api/v3", f"https://{host}/api/graphql"

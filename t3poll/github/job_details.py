@@ -8,6 +8,7 @@ from t3poll.github import models
 from t3poll.github.client import Client
 from t3poll.github.pages import Pages, Source
 from t3poll.github.reference import Repository
+from t3poll.news.snapshot import Check
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import printable, shorten
 from t3poll.support.web import NoAnswer, is_loopback
@@ -21,9 +22,12 @@ _STAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ?")
 _CLEAN_UP = ("Post job cleanup", "Cleaning up orphan processes", "##[group]Run ")
 
 
-def read_annotations(client: Client, repository: Repository, check_id: int) -> list[models.Annotation]:
-    source = Source(f"{repository.path}/check-runs/{check_id}/annotations", models.Annotation, optional=True)
-    return list(Pages(client).first_page(source))
+def read_annotations(pages: Pages, repository: Repository, check: Check) -> list[models.Annotation]:
+    path, moment = (
+        f"{repository.path}/check-runs/{check.id}/annotations",
+        f"{check.moved_at} {check.annotations}",
+    )
+    return list(pages.read(Source(path, models.Annotation, optional=True, depends_on=moment, most_pages=1)))
 
 
 def read_log(client: Client, repository: Repository, job_id: int) -> list[list[str]]:

@@ -23,15 +23,16 @@ def find_reference(
     if number := given or checkout.number:
         return PullRef(checkout.repositories[0], number)
     if not checkout.branch:
-        raise T3pollError("This checkout is on no branch. Give the pull request's URL or number.")
+        raise T3pollError("This checkout is on no branch.", "Give the pull request's URL or number.")
     states = ("open", "closed") if or_ended else ("open",)
     for state, repository, owner in product(states, checkout.repositories, checkout.owners):
         numbers = pulls(repository, urlencode({"head": f"{owner}:{checkout.branch}", "state": state}))
         if len(numbers) > 1 and state == "open":
             listed = ", ".join(map(str, numbers[:10]))
-            raise T3pollError(f"This branch has several open pull requests ({listed}). Give the number.")
+            raise T3pollError(f"This branch has several open pull requests ({listed}).", "Give the number.")
         if numbers:
             return PullRef(repository, max(numbers))
     raise T3pollError(
-        f'The branch "{one_line(checkout.branch, 100)}" has no open pull request. Open one, or give its URL.'
+        f'The branch "{one_line(checkout.branch, 100)}" has no open pull request.',
+        "Open one, or give its URL.",
     )

@@ -1,96 +1,191 @@
 """The merge queue, the review decision and thread resolution, which REST does not have."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from t3poll.github.client import Client
-from t3poll.github.failures import RateLimited
-from t3poll.github.models import Pull
+from t3poll.github.failures import RateLimited, Unreadable
+from t3poll.github.models import Pull, Rule
 from t3poll.github.pages import MOST_PAGES
 from t3poll.news.snapshot import MergeFacts
 from t3poll.support import clock
 
 _FACTS = """query($ids: [ID!]!) { nodes(ids: $ids) { ... on PullRequest {
-  id state reviewDecision mergeQueueEntry { state }
+  id state updatedAt reviewDecision mergeQueueEntry { state }
+  baseRef { refUpdateRule { requiresConversationResolution } }
   timelineItems(last: 1, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) {
-    nodes { ... on RemovedFromMergeQueueEvent { createdAt reason } }
+    nodes { ... on RemovedFromMergeQueueEvent { createdAt reason beforeCommit { oid } } }
   }
 } } }"""
 
 _THREADS = """query($ids: [ID!]!, $after: String) { nodes(ids: $ids) { ... on PullRequest {
   id reviewThreads(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor }
-    nodes { id isResolved isOutdated comments(first: 1) { nodes { fullDatabaseId } } }
+    nodes { id isResolved isOutdated comments(first: 1) { nodes { %s } } }
   }
 } } }"""
+# Older Enterprise Servers have only the second, which GitHub has announced that it will remove.
+_COMMENT_IDS = ("fullDatabaseId", "databaseId")
 
 # Null is unknown, and so is any shape that we do not expect.
 _ODD_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
+_MERGED = ("merge", "merged", "already_merged")
 _UNKNOWN_FOR = 600
+_LAGS_FOR = 120
 
 
 @dataclass(frozen=True, kw_only=True)
-class Thread:
+class ReviewThread:
     id: str
     resolved: bool
     outdated: bool
 
 
-def read_merge_facts(client: Client, pull: Pull, *, with_threads: bool) -> MergeFacts | None:
-    """Each read costs a point, so there is one only when the pull request moved, or while it is queued."""
-    key = f"{client.account} merge facts {pull.node_id} {pull.number}"
-    moment = f"{pull.updated_at} {with_threads}"
-    if (entry := client.stores.cached(key)) and entry[0] == moment:
-        read_at, fields = json.loads(entry[1])
-        if fields is None and 0 <= clock.now() - read_at < _UNKNOWN_FOR:
+@dataclass(frozen=True, kw_only=True)
+class _Answer:
+    """The last one, and what the pull request was like then."""
+
+    updated_at: str
+    merge_state: str
+    since: float  # When it was first asked for in that state.
+    facts: MergeFacts | None = None
+    unknown: bool = False
+    may_lag: bool = False
+    ci_version: str = ""  # When its threads were counted.
+
+
+def threads_must_be_resolved(rules: Iterable[Rule], facts: MergeFacts | None) -> bool:
+    by_ruleset = any(rule.parameters.required_review_thread_resolution for rule in rules if rule.parameters)
+    return by_ruleset or bool(facts and facts.threads_must_be_resolved)
+
+
+def resolving_would_not_show(pull: Pull, facts: MergeFacts | None) -> bool:
+    """In REST, the last thread's resolution shows only as the end of "blocked"."""
+    return bool(facts and facts.unresolved_threads) and pull.mergeable_state not in ("blocked", "dirty")
+
+
+class MergeFactsReader:
+    """Each question costs a point, so it is asked only when the answer can have changed."""
+
+    def __init__(self, client: Client, pull: Pull) -> None:
+        self._client = client
+        self._pull = pull
+        self._key = f"{client.account} merge facts {pull.node_id} {pull.number}"
+        self._answer: _Answer | None = None
+
+    def prefetch(self) -> None:
+        with suppress(RateLimited):
+            self._answer = self._current_answer()
+
+    def read(
+        self, *, rules: Iterable[Rule], has_threads: bool, ci_version: str, recount: bool
+    ) -> MergeFacts | None:
+        """None while it is being merged. Raises if GraphQL does not say."""
+        answer = self._answer or self._current_answer()
+        facts = answer.facts
+        if answer.unknown:
+            raise Unreadable("GitHub's GraphQL does not say.", "Check that the token may use it.")
+        if not (facts and has_threads and threads_must_be_resolved(rules, facts)):
+            return facts
+        # An agent resolves threads and then waits for CI, whose news must not say that they are open.
+        moved_on = facts.unresolved_threads and answer.ci_version != ci_version
+        if (
+            facts.unresolved_threads is None
+            or recount
+            or moved_on
+            or resolving_would_not_show(self._pull, facts)
+        ):
+            threads = read_threads(self._client, self._pull.node_id)
+            unresolved = None if threads is None else sum(not each.resolved for each in threads.values())
+            facts = replace(facts, unresolved_threads=unresolved)
+            self._save(replace(answer, facts=facts, ci_version=ci_version))
+        return facts
+
+    def _current_answer(self) -> _Answer:
+        pull, before, now = self._pull, self._load(), clock.now()
+        known_state = pull.mergeable_state not in (None, "unknown")
+        merge_state = str(pull.mergeable_state) if known_state else before.merge_state if before else ""
+        answer = _Answer(updated_at=pull.updated_at, merge_state=merge_state, since=now)
+        if before and (before.updated_at, before.merge_state) == (pull.updated_at, merge_state):
+            age = now - before.since
+            if before.unknown:
+                if 0 <= age < _UNKNOWN_FOR:
+                    return before
+            elif (before.facts and before.facts.queued) or (before.may_lag and 0 <= age < _LAGS_FOR):
+                answer = replace(answer, since=before.since if before.may_lag else now)
+            else:
+                return before
+        try:
+            facts = _ask(self._client, pull.node_id)
+        except _ODD_SHAPE:
+            return self._save(replace(answer, unknown=True))
+        return self._save(replace(answer, facts=facts, may_lag=_may_lag(pull, facts, before)))
+
+    def _load(self) -> _Answer | None:
+        if not (entry := self._client.stores.cached(self._key)):
             return None
-        if fields and not (fields["queued"] or fields["unresolved_threads"]):
-            return MergeFacts(**fields)
-    try:
-        facts = _ask(client, pull.node_id, with_threads=with_threads)
-    except RateLimited:
-        return None  # The budget knows when to ask again.
-    except _ODD_SHAPE:
-        facts = None
-    client.stores.remember(key, moment, json.dumps([clock.now(), facts and asdict(facts)]))
-    return facts
+        fields = json.loads(entry[1])
+        return _Answer(**fields | {"facts": fields["facts"] and MergeFacts(**fields["facts"])})
+
+    def _save(self, answer: _Answer) -> _Answer:
+        self._client.stores.remember(self._key, "", json.dumps(asdict(answer)))
+        return answer
 
 
-def _ask(client: Client, node_id: str, *, with_threads: bool) -> MergeFacts | None:
+def _may_lag(pull: Pull, facts: MergeFacts | None, before: _Answer | None) -> bool:
+    if facts is None or facts.updated_at not in ("", pull.updated_at):
+        return True
+    if before is None or before.facts is None:
+        return False
+    # The event that says why it left the queue can come a moment after it has.
+    was_queued = before.facts.queued or (before.may_lag and before.facts == facts)
+    return was_queued and not facts.queued and facts.last_removal == before.facts.last_removal
+
+
+def _ask(client: Client, node_id: str) -> MergeFacts | None:
     data, errors = client.query(_FACTS, {"ids": [node_id]})
     node = data["nodes"][0]
+    if any("mergeQueueEntry" in (error.get("path") or ()) for error in errors):
+        raise LookupError("Its null is no answer.")
     removal: dict[str, Any] = ((node.get("timelineItems") or {}).get("nodes") or [{}])[-1] or {}
-    queued = node["mergeQueueEntry"] is not None
+    queued, reason = node["mergeQueueEntry"] is not None, str(removal.get("reason") or "")
     # Leaving the queue by being merged is not leaving it.
-    merging = not queued and str(removal.get("reason")).lower() in ("merge", "merged")
-    refused = any("mergeQueueEntry" in (error.get("path") or ()) for error in errors)
-    threads = read_threads(client, node_id) if with_threads else {}
-    if node.get("state", "OPEN") != "OPEN" or merging or refused or threads is None:
+    if node.get("state", "OPEN") != "OPEN" or (not queued and reason.lower() in _MERGED):
         return None
+    protection = (node.get("baseRef") or {}).get("refUpdateRule") or {}
     return MergeFacts(
+        updated_at=str(node.get("updatedAt") or ""),
         queued=queued,
-        last_removal=str(removal.get("createdAt", "")),
+        last_removal=str(removal.get("createdAt") or ""),
+        removal_reason=reason,
+        removal_commit=str((removal.get("beforeCommit") or {}).get("oid") or ""),
         review_decision=str(node.get("reviewDecision") or ""),
-        unresolved_threads=sum(not thread.resolved for thread in threads.values()),
+        threads_must_be_resolved=bool(protection.get("requiresConversationResolution")),
     )
 
 
-def read_threads(client: Client, node_id: str) -> dict[int, Thread] | None:
+def read_threads(client: Client, node_id: str) -> dict[int, ReviewThread] | None:
     """Review threads by the id of their first comment."""
-    threads, after = {}, None
-    try:
-        for _ in range(MOST_PAGES):
-            data, _ = client.query(_THREADS, {"ids": [node_id], "after": after})
-            page = data["nodes"][0]["reviewThreads"]
-            for node in page["nodes"]:
-                for first in node["comments"]["nodes"][:1]:
-                    threads[int(first["fullDatabaseId"])] = Thread(
-                        id=node["id"], resolved=node["isResolved"], outdated=node.get("isOutdated", False)
-                    )
-            if not page["pageInfo"]["hasNextPage"]:
-                return threads
-            after = page["pageInfo"]["endCursor"]
-    except (RateLimited, *_ODD_SHAPE):
-        return None
+    for id_field in _COMMENT_IDS:
+        with suppress(RateLimited, *_ODD_SHAPE):  # A query that is refused backs off by itself.
+            return _read_threads(client, node_id, id_field)
     return None
+
+
+def _read_threads(client: Client, node_id: str, id_field: str) -> dict[int, ReviewThread]:
+    threads, after = {}, None
+    for _ in range(MOST_PAGES):
+        data, _ = client.query(_THREADS % id_field, {"ids": [node_id], "after": after})
+        page = data["nodes"][0]["reviewThreads"]
+        for node in page["nodes"]:
+            for first in node["comments"]["nodes"][:1]:
+                threads[int(first[id_field])] = ReviewThread(
+                    id=node["id"], resolved=node["isResolved"], outdated=node.get("isOutdated", False)
+                )
+        if not page["pageInfo"]["hasNextPage"]:
+            break
+        after = page["pageInfo"]["endCursor"]
+    return threads

@@ -1,7 +1,7 @@
 """The few fields of GitHub's REST replies that t3poll reads.
 
 Only these are cached and compared, so a star, a reaction or a counter is no change. Enums stay strings,
-since GitHub adds values at any time.
+since GitHub adds values at any time. Whatever has a default is read as that when it is odd.
 """
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -22,8 +22,24 @@ class Repo(Model):
     private: bool = False
 
 
-class Head(Model):
+class Commit(Model):
     sha: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
+
+
+class Head(Commit):
+    ref: str = ""
+
+
+class StackBase(Model):
+    ref: str
+
+
+class Stack(Model):
+    base: StackBase
+
+
+class AutoMerge(Model):
+    merge_method: str = ""
 
 
 class Base(Model):
@@ -41,8 +57,11 @@ class Pull(Model):
     user: User | None = None
     head: Head
     base: Base
+    stack: Stack | None = None
+    auto_merge: AutoMerge | None = None
     mergeable: bool | None = None
     mergeable_state: str | None = None
+    review_comments: int = 0
     requested_reviewers: list[User | None] | None = None
     updated_at: str = ""
 
@@ -60,7 +79,9 @@ class Post(Model):
     html_url: str = ""
     author_association: str = "NONE"
     state: str = ""
+    created_at: str = ""
     updated_at: str = ""
+    submitted_at: str | None = None
     pull_request_review_id: int | None = None
     in_reply_to_id: int | None = None
     path: str = ""
@@ -71,7 +92,7 @@ class Post(Model):
 class Reaction(Model):
     id: int
     user: User | None = None
-    content: str
+    content: str = ""
 
 
 class App(Model):
@@ -98,9 +119,10 @@ class CheckRun(Model):
     """A job is one too, with steps."""
 
     id: int
-    name: str
-    status: str
+    name: str = "unnamed"
+    status: str = ""
     conclusion: str | None = None
+    started_at: str | None = None
     completed_at: str | None = None
     html_url: str | None = None
     app: App | None = None
@@ -110,17 +132,38 @@ class CheckRun(Model):
 
 
 class Status(Model):
-    context: str
+    id: int = 0
+    context: str = "unnamed"
     state: str
+    updated_at: str = ""
     target_url: str | None = None
     description: str | None = None
 
 
+class RepoId(Model):
+    id: int
+
+
+class RunBase(Model):
+    repo: RepoId
+
+
+class RunPull(PullNumber):
+    base: RunBase | None = None
+
+
 class WorkflowRun(Model):
     id: int
-    workflow_id: int
+    workflow_id: int = 0
     name: str | None = None
-    event: str
+    path: str = ""
+    event: str = ""
+    head_sha: str = ""
+    head_branch: str | None = None
+    repository: RepoId | None = None
+    pull_requests: list[RunPull] | None = None
+    run_started_at: str = ""
+    updated_at: str = ""
     status: str | None = None
     conclusion: str | None = None
     run_attempt: int = 1
@@ -165,4 +208,5 @@ class Protection(Model):
 class Branch(Model):
     """Unlike the protection endpoints, it needs no administrator's rights."""
 
+    commit: Commit | None = None
     protection: Protection | None = None

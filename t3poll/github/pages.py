@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from functools import cache, partial
 from hashlib import blake2b
 from typing import Any, Generic, TypeVar
@@ -15,10 +15,12 @@ from pydantic import TypeAdapter, ValidationError
 from t3poll.github.client import Client, decoded, server_time
 from t3poll.github.failures import Denied, Outage, Unreadable
 from t3poll.github.models import Model
+from t3poll.news.snapshot import epoch
 from t3poll.support import clock
 
 PAGE_SIZE = 100
 MOST_PAGES = 400
+_MOST_ODD_FIELDS = 30
 
 Item = TypeVar("Item", bound=Model)
 
@@ -32,6 +34,7 @@ class Source(Generic[Item]):
     optional: bool = False  # Some tokens may not read it, and we do without.
     # What it depends on. While that stays the same, it is not asked for again.
     depends_on: str | None = None
+    most_pages: int | None = None  # Where the start of a list is enough.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,8 @@ class Page:
     digest: str = ""
     etag: str | None = field(default=None, compare=False)
     count: int = 0
+    mended: int = 0
+    skipped: int = 0
     total: int | None = None
     has_next: bool = field(default=False, compare=False)
     last: int = field(default=0, compare=False)  # The last page's number when this one was sent.
@@ -105,7 +110,7 @@ class Pages:
             if len(pages) > MOST_PAGES or (pages and (pages[0].total or 0) > MOST_PAGES * PAGE_SIZE):
                 raise too_long()
             last = min(pages[0].last, MOST_PAGES) if len(pages) == 1 and not self._client.polling else 0
-            if last > 2:  # Someone is waiting.
+            if last > 2 and not source.most_pages:  # Someone is waiting.
                 with ThreadPoolExecutor(6) as pool:
                     pages += pool.map(partial(self._revalidate, source, again=again), range(2, last + 1))
             else:
@@ -113,9 +118,6 @@ class Pages:
         if source.depends_on:
             self._client.stores.remember(mark, "", "")
         return Listing(source, tuple(pages))
-
-    def first_page(self, source: Source[Item]) -> Listing[Item]:
-        return Listing(source, (self._revalidate(source, 1, again=True),))
 
     def _revalidate(self, source: Source[Item], number: int, *, again: bool) -> Page:
         before = self._load(source, number)
@@ -130,7 +132,7 @@ class Pages:
             was_readable = (
                 not before.denied if before else self._client.stores.cached(self._readable_mark(source))
             )
-            if source.depends_on:
+            if source.depends_on or not source.listed:
                 page = before or Page(denied=True)  # A base branch can be deleted under its pull request.
             elif denial.lacks_permission or not was_readable:
                 page = Page(denied=True)
@@ -181,7 +183,7 @@ def _url(source: Source[Item], number: int) -> str:
 
 def _has_more(source: Source[Item], pages: list[Page]) -> bool:
     last = pages[-1]
-    if not source.listed or not last.count:
+    if not source.listed or not last.count or len(pages) == source.most_pages:
         return False
     if pages[0].total is not None:
         return sum(page.count for page in pages) < pages[0].total and (
@@ -192,22 +194,51 @@ def _has_more(source: Source[Item], pages: list[Page]) -> bool:
 
 
 def _parse(source: Source[Item], answer: Any, links: str) -> Page:
-    adapter = _adapter(source.model)
-    try:
-        entries = answer[source.inside] if source.inside else answer if source.listed else [answer]
-        items = adapter.dump_python(adapter.validate_python(entries), exclude_defaults=True)
-        total = int(answer["total_count"]) if source.inside and "total_count" in answer else None
-        stamp = max((item.get("updated_at", "") for item in items), default="")
-        newest = datetime.fromisoformat(stamp).timestamp() if stamp else 0.0
-    except (ValidationError, KeyError, TypeError, ValueError):
-        raise Outage(f"GitHub's answer is not the {source.model.__name__} that was asked for.") from None
-    body = json.dumps(items, separators=(",", ":"))
+    entries = answer if source.listed else [answer]
+    if source.inside:
+        entries = answer.get(source.inside) if isinstance(answer, dict) else None
+    items, mended = _validated(source.model, entries) if isinstance(entries, list) else ([], 0)
+    if not isinstance(entries, list) or not (items or source.listed):
+        raise Outage(f"GitHub's answer is not the {source.model.__name__} that was asked for.")
+    fields = _adapter(source.model).dump_python(items, exclude_defaults=True)
+    body = json.dumps(fields, separators=(",", ":"))
+    total = answer.get("total_count") if source.inside else None
     return Page(
         body=body,
         digest=blake2b(body.encode(), digest_size=8).hexdigest(),
-        count=len(items),
-        total=total,
+        count=len(entries),
+        mended=mended,
+        skipped=len(entries) - len(items),
+        total=total if isinstance(total, int) else None,
         has_next='rel="next"' in links,
         last=int(last[1]) if (last := re.search(r'[?&]page=(\d+)[^>]*>; rel="last"', links)) else 0,
-        newest=newest,
+        newest=epoch(max((item.get("updated_at", "") for item in fields), default="")),
     )
+
+
+def _validated(model: type[Item], entries: list[Any]) -> tuple[list[Item], int]:
+    """The entries that can be read, and how many of them lost a field for that."""
+    with suppress(ValidationError):
+        return _adapter(model).validate_python(entries), 0
+    items, mended = [], 0
+    for entry in entries:
+        for dropped in range(_MOST_ODD_FIELDS):
+            try:
+                items.append(model.model_validate(entry))
+            except ValidationError as error:
+                if _drop(entry, error.errors()[0]["loc"]):
+                    continue
+            else:
+                mended += bool(dropped)
+            break
+    return items, mended
+
+
+def _drop(value: Any, path: tuple[int | str, ...]) -> bool:
+    """Remove the odd value at the end of `path`. If that is missing, remove what lacks it."""
+    try:
+        if not _drop(value[path[0]], path[1:]):
+            del value[path[0]]
+    except (LookupError, TypeError):
+        return False
+    return True

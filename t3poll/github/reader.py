@@ -1,26 +1,32 @@
 """One read of a pull request: as few requests as will do, and a consistent picture."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from t3poll.github import models
+from t3poll.github import commit_ci, models
 from t3poll.github.client import Client
-from t3poll.github.failures import Unreadable
+from t3poll.github.failures import RateLimited, Unreadable
 from t3poll.github.fingerprint import ALL_PARTS, Part
-from t3poll.github.merge_facts import read_merge_facts
-from t3poll.github.pages import Item, Listing, Pages, Source
-from t3poll.github.reading import Reading, failed_runs, jobs_source, live_runs, threads_must_be_resolved
+from t3poll.github.merge_facts import MergeFactsReader
+from t3poll.github.other_commits import branch_source
+from t3poll.github.pages import Item, Listing, Page, Pages, Source
+from t3poll.github.reading import Reading
 from t3poll.github.reference import PullRef
-from t3poll.support.errors import T3pollError
+from t3poll.github.setbacks import Setbacks
+from t3poll.news.snapshot import CI_LISTS, MergeFacts, Resource
+from t3poll.news.told import digest
 
 LONG_LIST = 3  # Pages. Past this, only a full read asks about each.
 MOST_PASSES = 4
-MOST_FAILED_RUNS = 10
+
+_PULL, _BRANCH = "pull", "branch"
+
+Key = str | int  # A resource, one of the two above, or a run's id for its jobs.
+Ask = Callable[[Source[Any]], Listing[Any]]
 
 
 def read_pull(client: Client, reference: PullRef) -> models.Pull:
@@ -32,6 +38,8 @@ def _pull_source(reference: PullRef) -> Source[models.Pull]:
 
 
 class Reader:
+    """Only the pull request itself must be readable. Any other part that fails is named in the reading."""
+
     def __init__(
         self,
         client: Client,
@@ -48,9 +56,10 @@ class Reader:
         self._full = full
         self._node_id = node_id
         self._pages = Pages(client)
-        self._lists: dict[str, Listing[Any]] = {}
-        self._asked: list[str] = []  # Names, in the order of their latest requests.
-        self._stale: set[str] = set()  # Asked before the latest change that was found.
+        self._setbacks = Setbacks(client, reference)
+        self._lists: dict[Key, Listing[Any]] = {}
+        self._asked: list[Key] = []  # In the order of their latest requests.
+        self._stale: set[Key] = set()  # Asked before the latest change that was found.
         self._pull_moved = False
 
     def poll(self) -> Reading:
@@ -62,108 +71,79 @@ class Reader:
             self._read_jobs()
             if not self._stale:
                 break
-        return self._finish(pull)
+        for step in self._rule_steps(pull):
+            step()
+        return self._finish(pull, MergeFactsReader(self._client, pull))
 
     def at_once(self, pull: models.Pull) -> Reading:
         """For someone who is waiting. What lands meanwhile is the next poll's to find."""
+        facts = MergeFactsReader(self._client, pull)
         with ThreadPoolExecutor(12) as pool:
-            steps: list[Callable[[], object]] = [*self._steps(pull), *self._rule_steps(pull)]
-            steps.append(partial(read_merge_facts, self._client, pull, with_threads=False))
+            steps = [*self._steps(pull), *self._rule_steps(pull), facts.prefetch]
             for done in [pool.submit(step) for step in steps]:
                 done.result()
         self._stale.clear()
         self._read_jobs()
-        return self._finish(pull)
+        return self._finish(pull, facts)
 
     def _read_pull(self) -> models.Pull:
-        source = _pull_source(self._reference)
         changes = self._pages.changes
-        self._read("pull", Part.PULL, source, self._pages.read)
+        self._read(_PULL, Part.PULL, _pull_source(self._reference), self._pages.read)
         self._pull_moved = self._pull_moved or self._pages.changes != changes
-        pull: models.Pull = next(iter(self._lists["pull"]))
+        pull: models.Pull = next(iter(self._lists[_PULL]))
         if self._node_id not in (None, pull.node_id):
             raise Unreadable(
-                "Another repository has taken this one's name. Watch the pull request's new URL."
+                "Another repository has taken this one's name.", "Watch the pull request's new URL."
             )
         return pull
 
     def _steps(self, pull: models.Pull) -> list[Callable[[], None]]:
-        root, number, head = self._reference.repository.path, pull.number, quote(pull.head.sha, safe="")
-        plain = partial(self._pages.read, again=self._full)
-        sources: list[tuple[str, Part, Source[Any], Callable[[Source[Any]], Listing[Any]]]] = [
-            ("reviews", Part.FEEDBACK, Source(f"{root}/pulls/{number}/reviews", models.Post), self._reviews),
-            ("inline", Part.FEEDBACK, Source(f"{root}/pulls/{number}/comments", models.Post), self._comments),
-            (
-                "comments",
-                Part.FEEDBACK,
-                Source(f"{root}/issues/{number}/comments", models.Post),
-                self._comments,
-            ),
-            (
-                "reactions",
-                Part.FEEDBACK,
-                Source(f"{root}/issues/{number}/reactions", models.Reaction, optional=True),
-                plain,
-            ),
-            (
-                "checks",
-                Part.CI,
-                Source(
-                    f"{root}/commits/{head}/check-runs", models.CheckRun, inside="check_runs", optional=True
-                ),
-                plain,
-            ),
-            (
-                "runs",
-                Part.CI,
-                Source(
-                    f"{root}/actions/runs?head_sha={head}",
-                    models.WorkflowRun,
-                    inside="workflow_runs",
-                    optional=True,
-                ),
-                plain,
-            ),
-            (
-                "statuses",
-                Part.CI,
-                Source(f"{root}/commits/{head}/status", models.Status, inside="statuses", optional=True),
-                plain,
-            ),
+        repository, plain = self._reference.repository, partial(self._pages.read, again=self._full)
+        pulls, issues = (f"{repository.path}/{kind}/{pull.number}" for kind in ("pulls", "issues"))
+        feedback: list[tuple[Resource, Source[Any], Ask]] = [
+            (Resource.REVIEWS, Source(f"{pulls}/reviews", models.Post), self._reviews),
+            (Resource.INLINE_COMMENTS, Source(f"{pulls}/comments", models.Post), self._comments),
+            (Resource.COMMENTS, Source(f"{issues}/comments", models.Post), self._comments),
+            (Resource.REACTIONS, Source(f"{issues}/reactions", models.Reaction, optional=True), plain),
         ]
+        of_feedback = [partial(self._read, key, Part.FEEDBACK, source, ask) for key, source, ask in feedback]
+        ci = commit_ci.ci_sources(repository, pull.head.sha)
+        of_ci = [partial(self._read, key, Part.CI, source, plain) for key, source in ci.items()]
         # What probably changed goes first, which leaves less to ask about again. Feedback moves the pull.
-        likely = Part.FEEDBACK if self._pull_moved else Part.CI
-        return [partial(self._read, *source) for source in sorted(sources, key=lambda s: s[1] != likely)]
+        return [*of_feedback, *of_ci] if self._pull_moved else [*of_ci, *of_feedback]
 
     def _rule_steps(self, pull: models.Pull) -> list[Callable[[], None]]:
-        root, base = self._reference.repository.path, quote(pull.base.ref)
-        per_head = partial(Source, optional=True, depends_on=pull.head.sha)
-        sources: dict[str, Source[Any]] = {
-            "viewer": Source("/user", models.User, listed=False, optional=True, depends_on="the token"),
-            "rules": per_head(f"{root}/rules/branches/{base}", models.Rule),
-            "branch": per_head(f"{root}/branches/{base}", models.Branch, listed=False),
+        # Each layer of a stack is judged by the rules of the stack's base.
+        repository, base = self._reference.repository, (pull.stack or pull).base.ref
+        moment = f"{pull.head.sha} {pull.mergeable_state == 'blocked'}"
+        rules = f"{repository.path}/rules/branches/{quote(base)}"
+        sources: dict[Key, Source[Any]] = {
+            Resource.VIEWER: Source(
+                "/user", models.User, listed=False, optional=True, depends_on="the token"
+            ),
+            Resource.RULES: Source(rules, models.Rule, optional=True, depends_on=moment),
+            _BRANCH: replace(branch_source(repository, base), depends_on=moment),
         }
+        return [partial(self._ask, key, source, self._pages.read) for key, source in sources.items()]
 
-        def read(name: str) -> None:
-            self._lists[name] = self._pages.read(sources[name])
-
-        return [partial(read, name) for name in sources if name not in self._lists]
-
-    def _read(
-        self, name: str, part: Part, source: Source[Item], ask: Callable[[Source[Item]], Listing[Item]]
-    ) -> None:
-        known = self._lists.get(name)
-        if known and known.source == source and name not in self._stale:
-            return
-        if part not in self._parts and name not in self._stale and (stored := self._stored(source)):
-            self._lists[name] = stored
-            return
+    def _read(self, key: Key, part: Part, source: Source[Any], ask: Ask) -> None:
+        if key not in self._stale:
+            if key in self._lists and self._lists[key].source == source:
+                return
+            trusted = part not in self._parts and not self._setbacks.was_failing(str(key))
+            if trusted and (stored := self._stored(source)):
+                self._lists[key] = stored
+                return
         changes = self._pages.changes
-        self._lists[name] = ask(source)
+        self._ask(key, source, ask)
         if self._pages.changes != changes:
             self._stale.update(self._asked)
-        self._stale.discard(name)
-        self._asked.append(name)
+        self._stale.discard(key)
+        self._asked.append(key)
+
+    def _ask(self, key: Key, source: Source[Any], ask: Ask) -> None:
+        listing = ask(source) if key == _PULL else self._setbacks.attempt(str(key), partial(ask, source))
+        self._lists[key] = listing or self._stored(source) or Listing(source, (Page(),))
 
     def _reviews(self, source: Source[models.Post]) -> Listing[models.Post]:
         """Any new review changes a long list's last page, except our own draft, which is there already."""
@@ -201,38 +181,36 @@ class Reader:
         return stored
 
     def _read_jobs(self) -> None:
-        """Jobs stand in for check runs that the token may not read."""
-        if self._lists["checks"].denied:
-            for run in live_runs(self._lists["runs"]):
-                ended = f"{run.run_attempt} ended" if run.status == "completed" else None
-                source = jobs_source(self._reference, run.id, depends_on=ended)
-                self._read(f"jobs {run.id}", Part.CI, source, self._pages.read)
-            # Those of a run that has since been replaced will not be asked for again.
-            current = {f"jobs {run.id}" for run in live_runs(self._lists["runs"])}
-            self._stale -= {name for name in self._stale if name.startswith("jobs ")} - current
+        sources = commit_ci.job_sources(self._reference.repository, self._lists)
+        for run_id, source in sources.items():
+            self._read(run_id, Part.CI, source, self._pages.read)
+        # Those of an earlier head will not be asked for again.
+        self._stale -= {key for key in self._stale if isinstance(key, int) and key not in sources}
 
-    def _finish(self, pull: models.Pull) -> Reading:
-        for step in self._rule_steps(pull):
-            step()
-        facts = None
-        if pull.state == "open":
-            threads = pull.mergeable_state == "behind" and threads_must_be_resolved(self._lists["rules"])
-            facts = read_merge_facts(self._client, pull, with_threads=threads)
+    def _finish(self, pull: models.Pull, facts_reader: MergeFactsReader) -> Reading:
+        self._setbacks.save()
+        unread = {_resource(key): error for key in self._lists if (error := self._setbacks.error(str(key)))}
+        facts: MergeFacts | None = None
+        try:
+            if pull.state == "open":
+                facts = facts_reader.read(
+                    rules=self._lists[Resource.RULES],
+                    has_threads=any(page.count for page in self._lists[Resource.INLINE_COMMENTS].pages),
+                    ci_version=digest(*(self._lists[resource].version for resource in sorted(CI_LISTS))),
+                    recount=self._full or not self._client.polling,
+                )
+        except (RateLimited, Unreadable) as error:
+            unread[Resource.MERGE_FACTS] = error
         return Reading(
+            client=self._client,
             reference=self._reference,
             pull=pull,
             lists=self._lists,
+            branch=self._lists[_BRANCH],
             merge_facts=facts,
-            read_steps=self._read_steps,
+            unread=unread,
         )
 
-    def _read_steps(
-        self, checks: Iterable[models.CheckRun], runs: Iterable[models.WorkflowRun]
-    ) -> list[models.CheckRun]:
-        """The jobs of runs with a failure, for the names of their failed steps."""
-        jobs: list[models.CheckRun] = []
-        for run_id, failed in list(failed_runs(checks, runs).items())[:MOST_FAILED_RUNS]:
-            # A step's name is not worth holding a failure back for.
-            with suppress(T3pollError):
-                jobs += self._pages.read(jobs_source(self._reference, run_id, depends_on=failed))
-        return jobs
+
+def _resource(key: Key) -> Resource:
+    return key if isinstance(key, Resource) else Resource.RULES if key == _BRANCH else Resource.CHECK_RUNS

@@ -77,7 +77,7 @@ def parse_reference(text: str) -> PullRef | int:
             return PullRef(repository, int(found["number"]))
     shown = without_secrets(plain)
     raise T3pollError(
-        f'"{shown}" is not a pull request. Give its URL, OWNER/REPO#NUMBER or, in a checkout, its number.'
+        f'"{shown}" is not a pull request.', "Give its URL, OWNER/REPO#NUMBER or, in a checkout, its number."
     )
 
 

@@ -28,6 +28,10 @@ def is_damage(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
+def _is_busy(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+
 def remove_database(path: Path) -> None:
     for suffix in ("", "-wal", "-shm"):
         path.with_name(path.name + suffix).unlink(missing_ok=True)
@@ -160,7 +164,7 @@ class Database:
                 mend = "It was left as it is. Restore it, or move it away and register the watches again."
             elif not isinstance(error, sqlite3.OperationalError):
                 raise
-            elif "locked" in str(error):
+            elif _is_busy(error):
                 mend = "Close the program that holds it, and try again."
             else:
                 mend = "Check the free space and the permissions there."
@@ -184,7 +188,7 @@ def _switch_to_wal(connection: Connection) -> None:
             connection.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
+            if not _is_busy(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
 

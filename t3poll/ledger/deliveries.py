@@ -125,9 +125,18 @@ def _freeze(db: Connection, delivery: Delivery, now: float) -> FrozenCommand | N
     if not waking:
         return None
     riding = [watch for watch in _with_news(db, delivery.key, "NOT wakes") if watch not in waking]
-    included = (waking + riding)[:MOST_ITEMS]
+    included = [transitions.tell_standing(db, watch) for watch in (waking + riding)[:MOST_ITEMS]]
     text = compose(
-        [Section(watch_id=w.id, url=w.url, head=w.head, news=unsent.of_watch(db, w.id)) for w in included]
+        [
+            Section(
+                watch_id=w.id,
+                url=w.url,
+                head=w.head,
+                standing=w.sent_standing,
+                news=unsent.of_watch(db, w.id),
+            )
+            for w in included
+        ]
     )
     db.executemany("UPDATE news SET frozen = 1 WHERE watch = ?", [(watch.id,) for watch in included])
     db.execute("UPDATE destinations SET ordinal = ordinal + 1 WHERE key = ?", (delivery.key,))

@@ -122,6 +122,9 @@ _FORMAT_2 = (
 
     ALTER TABLE watches ADD retry_at REAL;
     ALTER TABLE watches ADD in_fleet INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE watches ADD standing TEXT;
+    ALTER TABLE watches ADD sent_standing TEXT;
+    ALTER TABLE watches ADD awaits_base INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE watches ADD failing_since REAL;
     ALTER TABLE watches ADD outage_told INTEGER NOT NULL DEFAULT 0;
     UPDATE watches SET retry_at = due WHERE error IS NOT NULL;

@@ -45,9 +45,10 @@ def begin(db: Connection, watch: Watch, baseline: "Judgement") -> Watch:
     watches.write_all(db, watch)
     watches.set_told(db, watch.id, baseline.told)
     unsent.withdraw_ending(db, watch.id)
-    unsent.withdraw(db, watch.id, baseline.standing, now)
+    unsent.withdraw(db, watch.id, baseline.still_true, now)
     began = f"Watching from head {watch.head[:7]}. What is there counts as told."
     history.add(db, watch.id, now, Kind.WATCH, began)
+    history.add_all(db, watch.id, now, Kind.SILENT, baseline.silences)
     return watch
 
 
@@ -55,7 +56,9 @@ def change_options(db: Connection, watch: Watch, options: Options, now: float) -
     # A poll works out the new gap.
     tick_at = now if options.interval != watch.options.interval else watch.tick_at
     sweep_at = min(watch.sweep_at, now + options.sweep_gap)
-    return _save(db, watch, replace(watch, options=options, tick_at=tick_at, sweep_at=sweep_at))
+    look_at = now if options.ignore_checks != watch.options.ignore_checks else watch.look_at
+    after = replace(watch, options=options, tick_at=tick_at, sweep_at=sweep_at, look_at=look_at)
+    return _save(db, watch, after)
 
 
 def set_expiry(db: Connection, watch: Watch, at: float) -> Watch:
@@ -81,10 +84,19 @@ def nudge(db: Connection, watch: Watch, now: float) -> Watch:
 
 
 def record_read(
-    db: Connection, watch: Watch, now: float, *, is_current: bool, fingerprint: dict[str, str] | None
+    db: Connection,
+    watch: Watch,
+    now: float,
+    *,
+    is_current: bool,
+    fingerprint: dict[str, str] | None,
+    trouble: str | None,
+    needs_token: bool,
 ) -> Watch:
-    """A poll that worked. `is_current` unless it left unread what a webhook has asked for."""
-    if watch.error:
+    """A poll that worked, but for `trouble`. `is_current` unless it left unread what a webhook asked for."""
+    if trouble and trouble != watch.error:
+        history.add(db, watch.id, now, Kind.ERROR, trouble)
+    elif watch.error and not trouble:
         history.add(db, watch.id, now, Kind.WATCH, "GitHub is being read again.")
     after = replace(
         watch,
@@ -93,8 +105,8 @@ def record_read(
         fingerprint=watch.fingerprint if fingerprint is None else fingerprint,
         retry_at=None,
         failures=0,
-        error=None,
-        needs_token=False,
+        error=trouble,
+        needs_token=needs_token,
         failing_since=None,
         unreadable_since=None,
         outage_told=False,
@@ -104,26 +116,24 @@ def record_read(
 
 
 def record_judgement(
-    db: Connection, watch: Watch, judgement: "Judgement", now: float, *, version: str, url: str, head: str
+    db: Connection, watch: Watch, judgement: "Judgement", now: float, *, version: str, url: str
 ) -> Watch:
     watches.set_told(db, watch.id, judgement.told)
     history.add_all(db, watch.id, now, Kind.SILENT, judgement.silences)
-    unsent.withdraw(db, watch.id, judgement.standing, now)
+    if judgement.standing:
+        unsent.withdraw(db, watch.id, judgement.still_true, now)
+        watch = _save(db, watch, replace(watch, head=judgement.standing.head, standing=judgement.standing))
     unsent.add(db, watch, judgement.news, now)
     after = replace(
         watch,
         version=version,
         url=url,
-        head=head,
+        awaits_base=judgement.awaits_base,
         look_at=judgement.look_at and judgement.look_at - watch.clock_offset,
         busy_until=judgement.busy_until - watch.clock_offset,
         automatic_wakes=0 if judgement.person_acted else watch.automatic_wakes,
     )
     return _save(db, watch, after)
-
-
-def look_again(db: Connection, watch: Watch, at: float) -> Watch:
-    return _save(db, watch, replace(watch, look_at=at))
 
 
 def plan_reads(db: Connection, watch: Watch, *, tick_at: float, sweep_at: float, in_fleet: bool) -> Watch:
@@ -159,6 +169,14 @@ def mark_problem_told(db: Connection, watch: Watch) -> Watch:
 
 
 # What becomes of its news, and of the watch itself.
+
+
+def tell_standing(db: Connection, watch: Watch) -> Watch:
+    """For a wake that is being frozen. After a failed read, nobody knows that it is still ready."""
+    standing = watch.standing
+    if standing and standing.blockers == () and watch.failures:
+        standing = replace(standing, blockers=("it could not be read",))
+    return _save(db, watch, replace(watch, sent_standing=standing))
 
 
 def record_wake(db: Connection, watch: Watch, news: list[News], receipt: Receipt) -> Watch:

@@ -23,6 +23,11 @@ def of_watch(db: Connection, watch_id: str, *, frozen: bool = False) -> list[New
     return [_news(row) for row in db.execute(query, (watch_id, frozen))]
 
 
+def fleeting(db: Connection, watch_id: str) -> list[News]:
+    query = "SELECT * FROM news WHERE watch = ? AND fleeting AND NOT frozen ORDER BY id"
+    return [_news(row) for row in db.execute(query, (watch_id,))]
+
+
 class Counts(NamedTuple):
     waking: int
     riding: int
@@ -68,12 +73,12 @@ def add(db: Connection, watch: Watch, news: Sequence[News], now: float) -> None:
         )
 
 
-def withdraw(db: Connection, watch_id: str, standing: Collection[str], now: float) -> None:
+def withdraw(db: Connection, watch_id: str, still_true: Collection[str], now: float) -> None:
     """Drop fleeting news that is no longer true. If it is frozen, that waits for a rejection."""
     rows = db.execute("SELECT id, subject FROM news WHERE watch = ? AND fleeting", (watch_id,)).fetchall()
     db.executemany(
         "UPDATE news SET outdated = ? WHERE id = ?",
-        [(row["subject"] not in standing, row["id"]) for row in rows],
+        [(row["subject"] not in still_true, row["id"]) for row in rows],
     )
     withdraw_outdated(db, watch_id, now)
 

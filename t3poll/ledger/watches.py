@@ -7,7 +7,7 @@ from enum import StrEnum
 from sqlite3 import Connection, Row
 from typing import Any, NamedTuple
 
-from t3poll.news.items import Options
+from t3poll.news.items import Options, Standing
 from t3poll.support.stored import Format
 
 WAKES_AN_HOUR = 30
@@ -42,6 +42,8 @@ class Watch:
     access: str
     options: Options
     head: str
+    standing: Standing | None = None
+    sent_standing: Standing | None = None  # As the agent was last told.
     created_at: float
     expires_at: float
     ended_at: float | None = None
@@ -56,6 +58,7 @@ class Watch:
     remind_at: float | None = None
     nudged_at: float = 0.0  # When a webhook last asked for a read.
     in_fleet: bool = False
+    awaits_base: bool = False  # A failure here is one there too, so the base is read as well.
     busy_until: float = 0.0
     clock_offset: float = 0.0  # Added to the time that the rules see, so that it never runs backwards.
     tried_at: float
@@ -82,20 +85,24 @@ class _JsonColumn(NamedTuple):
     from_fields: Callable[[dict[str, Any]], object]
 
 
-def _options(fields: dict[str, Any]) -> Options:
-    frozen: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
-    return Options(**frozen)
+def _record_column(what: str, record: Callable[..., object]) -> _JsonColumn:
+    def from_fields(fields: dict[str, Any]) -> object:
+        return record(**{name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()})
+
+    return _JsonColumn(Format(what), asdict, from_fields)
 
 
 _JSON_COLUMNS = {
-    "options": _JsonColumn(Format("a watch's options"), asdict, _options),
+    "options": _record_column("a watch's options", Options),
+    "standing": _record_column("where a merge stands", Standing),
+    "sent_standing": _record_column("where a merge stands", Standing),
     "fingerprint": _JsonColumn(Format("a fingerprint"), dict, dict),
     "recent_wakes": _JsonColumn(
         Format("the times of wakes"), lambda at: {"at": at}, lambda f: tuple(f["at"])
     ),
     "last_delivery": _JsonColumn(Format("a receipt"), Receipt._asdict, lambda fields: Receipt(**fields)),
 }
-_FLAGS = ("in_fleet", "needs_token", "outage_told", "problem_told")
+_FLAGS = ("in_fleet", "awaits_base", "needs_token", "outage_told", "problem_told")
 
 
 def _watch(row: Row) -> Watch:

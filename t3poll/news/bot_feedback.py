@@ -8,7 +8,7 @@ from t3poll.news.hearing import Hearing
 from t3poll.news.items import Label, News
 from t3poll.news.posts import describe, post_news
 from t3poll.news.quoting import who
-from t3poll.news.snapshot import Post, PostKind, PullState
+from t3poll.news.snapshot import Post, PostKind
 from t3poll.news.told import ToldFeedback, digest
 
 PLACEHOLDER_LIMIT = 30 * 60
@@ -102,8 +102,7 @@ class BotRules:
     def _judge_edit(self, bot: Bot, post: Post, text: str, *, changed: bool) -> News | None:
         hearing, told = self._hearing, self._told
         since = told.settling[post.key]
-        # No poll follows the one that sees the pull request end.
-        if hearing.snapshot.state is PullState.OPEN and not hearing.has_settled(since):
+        if not (hearing.hurried or hearing.has_settled(since)):
             return self._quiet(post, "a bot's edit counts once it stops changing") if changed else None
         del told.settling[post.key]
         summary = post.kind is PostKind.COMMENT

@@ -1,192 +1,143 @@
-"""When CI wakes: a cycle's first failure, its verdict, and a CI that cannot finish."""
+"""When CI wakes: for failures, for its verdict, and when it cannot finish."""
 
-from t3poll.news.ci_results import Ci, Result, run_attempt
+from t3poll.news.assessment import Assessment
+from t3poll.news.ci_failures import (
+    ci_subject,
+    failures_to_tell,
+    is_looping,
+    judge_base,
+    still_running,
+    tell_failures,
+)
+from t3poll.news.ci_results import Ci, Result, without_explained_runs
 from t3poll.news.hearing import Hearing
 from t3poll.news.items import Label, News
 from t3poll.news.quoting import quoted, quoted_list
-from t3poll.news.snapshot import CHECK_RUNS, State
-from t3poll.news.told import ToldCi
+from t3poll.news.snapshot import CheckState, Resource
+from t3poll.news.told import Streak, Told, ToldCi
 from t3poll.support.text import counted
 
-LATER_FAILURES_WAIT = 5 * 60
 UNREPORTED_LIMIT = 15 * 60
 STALLED_LIMIT = 2 * 3600
 
 
-def judge_ci(hearing: Hearing, told: ToldCi, ci: Ci, *, conflicted: bool) -> None:
-    if _may_be_lagging(hearing, told, ci):
-        hearing.standing.update(told.standing)
-        return
-    moved = _note_movement(hearing, told, ci)
-    already = len(hearing.news)
-    finished = ci.complete and not conflicted
-    closing = finished and not told.cycle_closed and hearing.has_settled(told.since)
+def judge_ci(hearing: Hearing, told: Told, assessment: Assessment) -> None:
+    ci, conflicted, already = assessment.ci, told.merge.conflicted, len(hearing.news)
+    # A conflict starts no workflows, so what has finished is not all of CI.
+    closing = ci.complete and not conflicted and is_verdict_due(told.ci, ci)
+    closing = closing and hearing.has_settled(told.ci.since)
 
-    _judge_failures(hearing, told, ci, closing=closing)
+    failures = failures_to_tell(hearing, told.ci, ci, closing=closing)
+    if failures:
+        summary = closing and len(failures) < len(ci.failures)
+        tell_failures(hearing, told, ci, failures, summary=summary)
+        more_to_come = still_running(ci) or ci.missing or ci.partial
+        told.ci.verdict_owed = True
+        if not (summary or more_to_come or hearing.options.mutes(Label.CI_FAILED)):
+            _note_verdict(told.ci, ci)
+            closing = False
     if closing:
-        _close_cycle(hearing, told, ci)
-    if ci.complete:
-        hearing.standing.add(_subject(hearing, "verdict", told.cycle))
-    _judge_blocks(hearing, told, ci, conflicted=conflicted)
-    told.standing = sorted(subject for subject in hearing.standing if subject.startswith(_subject(hearing)))
+        _tell_verdict(hearing, told, ci)
+    if ci.complete and ci.verdict == told.ci.verdict and not is_verdict_due(told.ci, ci):
+        hearing.still_true.add(ci_subject(hearing.snapshot, "verdict", told.ci.verdicts))
+    judge_base(hearing, told.ci, ci)
+    _judge_blocks(hearing, told.ci, assessment, conflicted=conflicted)
 
-    if moved and len(hearing.news) == already:
+    if (moved := assessment.moved) and len(hearing.news) == already:
         changes = ", ".join(f"{quoted(result.name)} {result.state}" for result in moved[:3])
         more = f" and {len(moved) - 3} more" if len(moved) > 3 else ""
-        hearing.keep_quiet(f"CI moved ({changes}{more})", _why_no_verdict(told, ci, conflicted=conflicted))
+        hearing.keep_quiet(f"CI moved ({changes}{more})", _why_no_verdict(told.ci, ci, conflicted=conflicted))
 
 
-def _subject(hearing: Hearing, *parts: object) -> str:
-    return ":".join(map(str, ("ci", hearing.snapshot.head[:12], *parts)))
+def is_verdict_due(told: ToldCi, ci: Ci) -> bool:
+    """On one head, a verdict is told again only if something really ran since."""
+    ran = _ran_since_verdict(told, ci)
+    # What runs on every reply, or was not waited for, is news only if it changes the verdict.
+    expected = [r for r in ran if not (r.incidental or r.gate or r.origin in told.excused)]
+    return told.verdict_owed or bool(expected) or (bool(ran) and ci.verdict != told.verdict)
 
 
-def _may_be_lagging(hearing: Hearing, told: ToldCi, ci: Ci) -> bool:
-    """Results vanish, and jobs start again, only with a new attempt of a run. Else wait a poll to be sure."""
-    known = [(result, told.results[result.key]) for result in ci.results if result.key in told.results]
-    went_back = len(known) < len(told.results) or any(
-        result.run and State(state).finished and not result.state.finished for result, (_, state) in known
-    )
-    if went_back and not any(result.is_run and result.attempt != attempt for result, (attempt, _) in known):
-        if told.doubted_since is None:
-            told.doubted_since = hearing.now
-        if not hearing.has_settled(told.doubted_since):
-            return True
-    told.doubted_since = None
-    return False
-
-
-def _note_movement(hearing: Hearing, told: ToldCi, ci: Ci) -> list[Result]:
-    moved = [r for r in ci.results if told.results.get(r.key) != [r.attempt, r.state]]
-    if moved or len(told.results) != len(ci.results):
-        hearing.changed = True
-        told.since = hearing.now
-        told.blocked = [cause for cause in told.blocked if cause != "stalled"]
-    rerun = any(_is_rerun(result, told) for result in moved)
-    fresh = [result for result in moved if not _explains_told_failure(result, told)]
-    if rerun or (told.cycle_closed and fresh):
-        told.cycle += 1
-        told.cycle_failed = told.cycle_closed = told.summary_needless = False
-        told.blocked = []
-    elif any(not r.is_run and r.state is not State.SKIPPED for r in fresh):
-        told.summary_needless = False
-    told.results = {result.key: [result.attempt, result.state] for result in ci.results}
-    told.expected = told.expected or bool(ci.results)
-    return moved
-
-
-def _is_rerun(result: Result, told: ToldCi) -> bool:
-    if result.key not in told.results:
-        return False
-    attempt, state = told.results[result.key]
-    if result.is_run and attempt != result.attempt:
-        return True
-    return State(state).finished and (attempt != result.attempt or not result.state.finished)
-
-
-def _explains_told_failure(result: Result, told: ToldCi) -> bool:
-    """A run's failure can show before its job's. That is one failure."""
-    return result.state is State.FAILED and bool(result.run and run_attempt(result.run) in told.failures)
-
-
-def _judge_failures(hearing: Hearing, told: ToldCi, ci: Ci, *, closing: bool) -> None:
-    failing = {result.attempt for result in ci.results if result.state is State.FAILED}
-    hearing.standing.update(_subject(hearing, "failure", attempt) for attempt in failing)
-    known = failing.intersection(told.failures)
-    known.update(r.attempt for r in ci.failures if _explains_told_failure(r, told))
-    untold = [result for result in ci.failures if result.attempt not in known]
-
-    if untold and told.cycle_failed and not closing:
-        if told.later_failures_since is None:
-            told.later_failures_since = hearing.now
-        if not hearing.has_lasted(told.later_failures_since, LATER_FAILURES_WAIT):
-            told.failures = sorted(known)
-            return
-    told.later_failures_since = None
-    told.failures = sorted(known.union(result.attempt for result in untold))
-    if not untold:
-        return
-
-    with_summary = closing and told.cycle_failed
-    # A run and its last job end a moment apart, and whichever is second has nothing to add.
-    failed_runs = {result.run.id for result in ci.failures if result.run}
-    left = [
+def _ran_since_verdict(told: ToldCi, ci: Ci) -> list[Result]:
+    covered = set(told.covered)
+    return [
         result
-        for result in ci.unfinished
-        if not (result.run and result.run.id in failed_runs and (result.is_run or result.run.state.finished))
+        for result in ci.results
+        if result.state.ran
+        and covered.isdisjoint((result.mark, result.origin))
+        and not (result.state.well and "" < result.moved_at <= told.covered_until)
+        and not (result.state.well and _is_of_a_cancelled_run(result))
     ]
-    for result in untold:
-        step = (
-            f", at step {quoted(result.check.failed_step)}"
-            if result.check and result.check.failed_step
-            else ""
-        )
-        tail = "" if with_summary or result is not untold[-1] else _still_open(len(left), len(ci.missing))
-        hearing.tell(
-            News(
-                label=Label.CI_FINISHED if with_summary else Label.CI_FAILED,
-                text=f"{'Also failed' if with_summary else 'CI failed'}: {quoted(result.name)}{step}.{tail}",
-                url=result.url,
-                subject=_subject(hearing, "failure", result.attempt),
-                fleeting=True,
-            )
-        )
-    told.cycle_failed = True
-    told.summary_needless = not (with_summary or left or ci.missing or hearing.options.mutes(Label.CI_FAILED))
 
 
-def _still_open(running: int, missing: int) -> str:
-    if running:
-        return f" {counted(running, 'check')} {'is' if running == 1 else 'are'} still running."
-    if missing:
-        return f" {counted(missing, 'required check')} {'has' if missing == 1 else 'have'} yet to report."
-    return " Nothing else is running."
+def _is_of_a_cancelled_run(result: Result) -> bool:
+    """It replaces nothing. A re-run's job does, even if the rest is then cancelled."""
+    return bool(result.run and result.run.state is CheckState.CANCELLED and result.run.attempt == 1)
 
 
-def _close_cycle(hearing: Hearing, told: ToldCi, ci: Ci) -> None:
-    told.cycle_closed = True
-    if told.summary_needless and ci.failures:
-        hearing.keep_quiet("CI ended", "the failure that was told left nothing else running")
-        return
-    label = Label.CI_PASSED if ci.all_well else Label.CI_FINISHED
-    tally = ", ".join(f"{count} {state}" for state, count in ci.tally.items())
-    text = f"{label}: {tally or counted(len(ci.results), 'workflow run')}."
-    for state in (State.FAILED, State.CANCELLED):
-        if names := [result.name for result in ci.having(state)]:
-            text += f" {state.capitalize()}: {quoted_list(names)}."
-    if CHECK_RUNS in hearing.snapshot.forbidden:
+def _note_verdict(told: ToldCi, ci: Ci) -> None:
+    ran = _ran_since_verdict(told, ci)
+    # The jobs of a run that has ended can be listed late, and are then nothing new.
+    ended_runs = {r.origin for r in (*ran, *ci.unfinished) if r.run and r.run.state.finished}
+    told.covered = sorted({*told.covered, *ended_runs, *(r.mark for r in ci.results if r.state.ran)})
+    told.excused = sorted({result.origin for result in ci.excused})
+    told.verdict, told.verdict_owed = ci.verdict, False
+    told.verdicts += 1
+
+
+def _tell_verdict(hearing: Hearing, told: Told, ci: Ci) -> None:
+    _note_verdict(told.ci, ci)
+    if ci.verdict == "passed":
+        told.streak, told.ci.in_streak = Streak(), False
+    label = Label.CI_PASSED if ci.verdict == "passed" else Label.CI_FINISHED
+    text = f"{label}: {_describe(ci)}"
+    if Resource.CHECK_RUNS in hearing.snapshot.forbidden:
         text += " This token cannot see other apps' checks."
     hearing.tell(
         News(
             label=label,
             text=text,
             url=f"{hearing.snapshot.url}/checks",
-            subject=_subject(hearing, "verdict", told.cycle),
+            subject=ci_subject(hearing.snapshot, "verdict", told.ci.verdicts),
+            wakes=not (ci.failures and is_looping(told.streak)),
             fleeting=True,
         )
     )
 
 
-def _judge_blocks(hearing: Hearing, told: ToldCi, ci: Ci, *, conflicted: bool) -> None:
-    waiting = [result.name for result in ci.having(State.AWAITING_APPROVAL)]
-    running = [result.name for result in ci.having(State.RUNNING)]
-    blocks: dict[str, tuple[float, str]] = {}
-    if waiting:
-        blocks["approval"] = (0, f"waiting for a maintainer's approval: {quoted_list(waiting)}")
-    if running:
-        blocks["stalled"] = (STALLED_LIMIT, f"nothing has moved for 2 hours: {quoted_list(running)}")
-    elif conflicted or waiting:
-        # Either one explains why checks do not report. Their time starts once it is gone.
-        if not ci.complete:
-            told.since = hearing.now
-    elif ci.missing:
-        blocks["required"] = (UNREPORTED_LIMIT, f"required, and unreported: {quoted_list(ci.missing)}")
-    elif told.expected and not ci.results:
-        blocks["absent"] = (UNREPORTED_LIMIT, "no CI has started on this commit, and an earlier one had some")
+def _describe(ci: Ci) -> str:
+    tally = ", ".join(f"{count} {state}" for state, count in ci.tally.items())
+    if ci.verdict == "skipped":
+        sentences = [f"nothing ran ({tally or 'all skipped'})."]
+    else:
+        runs = {result.origin for result in (*ci.results, *ci.stuck)}
+        sentences = [f"{tally or counted(len(runs), 'workflow run')}."]
+    named = {
+        "Failed": ci.failures,
+        "Cancelled": ci.having(CheckState.CANCELLED),
+        "Still pending, and not required": without_explained_runs(ci.excused),
+        "Left unfinished in a run that has ended": ci.stuck,
+    }
+    sentences += [
+        f"{what}: {quoted_list([r.name for r in which])}." for what, which in named.items() if which
+    ]
+    if ci.verdict != "passed" and ci.required_have_passed:
+        sentences.append("Every required check has passed.")
+    return " ".join(sentences)
 
-    for cause, (patience, text) in blocks.items():
-        subject = _subject(hearing, "blocked", cause)
-        hearing.standing.add(subject)
-        if cause not in told.blocked and hearing.has_lasted(told.since, patience):
+
+def _judge_blocks(hearing: Hearing, told: ToldCi, assessment: Assessment, *, conflicted: bool) -> None:
+    ci = assessment.ci
+    blocks = _blocks(told, ci, conflicted=conflicted)
+    # A run that comes and skips everything does not make an old block a new one.
+    if any(r.state.ran or (r.is_run and r.run and r.run.attempt > 1) for r in assessment.moved):
+        told.blocked = [cause for cause in told.blocked if cause in blocks and cause != "stalled"]
+    if not ci.complete and (conflicted or "approval" in blocks) and not ci.having(CheckState.RUNNING):
+        told.since = hearing.now  # Either explains why checks do not report. Their time starts afterwards.
+
+    for cause, text in blocks.items():
+        subject = ci_subject(hearing.snapshot, "blocked", cause)
+        hearing.still_true.add(subject)
+        if cause not in told.blocked and _block_has_lasted(hearing, told, ci, cause):
             told.blocked.append(cause)
             url = f"{hearing.snapshot.url}/checks"
             hearing.tell(
@@ -198,8 +149,33 @@ def _judge_blocks(hearing: Hearing, told: ToldCi, ci: Ci, *, conflicted: bool) -
                     fleeting=True,
                 )
             )
-    told.blocked = [cause for cause in told.blocked if cause in blocks]
-    hearing.ci_awaited = len(told.blocked) < len(blocks)
+    hearing.ci_awaited = not blocks.keys() <= set(told.blocked)
+
+
+def _blocks(told: ToldCi, ci: Ci, *, conflicted: bool) -> dict[str, str]:
+    """Each reason why CI may never finish."""
+    waiting = [result.name for result in ci.having(CheckState.AWAITING_APPROVAL)]
+    running = [result.name for result in ci.having(CheckState.RUNNING)]
+    blocks = {"approval": f"waiting for a maintainer's approval: {quoted_list(waiting)}"} if waiting else {}
+    if ci.partial:
+        return blocks
+    if running:
+        blocks["stalled"] = f"nothing has moved for 2 hours: {quoted_list(running)}"
+    elif conflicted or waiting:
+        pass
+    elif ci.missing:
+        blocks["required"] = f"required, and unreported: {quoted_list(ci.missing)}"
+    elif told.expected and not ci.has_begun:
+        blocks["absent"] = "no CI has started on this commit, and an earlier one had some"
+    return blocks
+
+
+def _block_has_lasted(hearing: Hearing, told: ToldCi, ci: Ci, cause: str) -> bool:
+    if cause != "approval":
+        return hearing.has_lasted(told.since, STALLED_LIMIT if cause == "stalled" else UNREPORTED_LIMIT)
+    # A job with an environment waits for a moment even where nobody has to approve it.
+    unapproved = any(result.run and result.run.unapproved for result in ci.unfinished)
+    return unapproved or hearing.believes("a job awaits approval", hearing.options.interval)
 
 
 def _why_no_verdict(told: ToldCi, ci: Ci, *, conflicted: bool) -> str:
@@ -209,6 +185,12 @@ def _why_no_verdict(told: ToldCi, ci: Ci, *, conflicted: bool) -> str:
         return f"{counted(len(ci.unfinished), 'check')} unfinished"
     if ci.missing:
         return f"required checks have not reported ({quoted_list(ci.missing)})"
+    if ci.partial:
+        return "a list could not be read, so there is no verdict"
     if conflicted:
         return "a conflict keeps workflows from starting, so there is no verdict"
-    return "it was told already" if told.cycle_closed else "a verdict must hold on the next poll"
+    if not ci.has_begun:
+        return "a gate is not CI"
+    if is_verdict_due(told, ci):
+        return "a verdict must hold on the next poll"
+    return "nothing that bears on the verdict has run since it was told"

@@ -8,16 +8,18 @@ from t3poll.news.bot_feedback import BotRules
 from t3poll.news.hearing import Hearing
 from t3poll.news.items import MUTE_BOTS, Label, News, plain_login
 from t3poll.news.posts import describe, post_news
-from t3poll.news.snapshot import Post, PostKind
+from t3poll.news.snapshot import POST_LISTS, Post, PostKind, Resource
 from t3poll.news.told import ToldFeedback, digest
 
 LOOP_LIMIT = 10
+_MOST_FORMER_TEXTS = 5
 
 
 def judge_feedback(hearing: Hearing, told: ToldFeedback, *, automatic_wakes: int) -> None:
     snapshot = hearing.snapshot
     told.reviewers = sorted({*told.reviewers, *snapshot.requested_reviewers})
-    posts = submitted_posts(snapshot)
+    # Without the token's account, the agent's own posts cannot be told from others.
+    posts = [] if Resource.VIEWER in snapshot.unread else submitted_posts(snapshot)
     reviews = {post.id: post for post in posts if post.kind is PostKind.REVIEW}
     bot_rules = BotRules(hearing, told, posts)
     found: list[tuple[str | None, bool, News]] = []
@@ -30,10 +32,8 @@ def judge_feedback(hearing: Hearing, told: ToldFeedback, *, automatic_wakes: int
             continue
         if before is None and _may_be_a_draft(hearing, told, post, reviews):
             continue
-        if before and not unchanged:
-            if post.updated_at < told.edited_at.get(post.key, ""):
-                continue  # A lagging server still has the text from before the edit.
-            told.edited_at[post.key] = post.updated_at
+        if not unchanged and _is_from_before_an_edit(hearing, told, post, raw):
+            continue
         hearing.changed = hearing.changed or not unchanged
         review = reviews.get(post.review_id or 0)
         bot = bots.bot_of(post)
@@ -44,8 +44,23 @@ def judge_feedback(hearing: Hearing, told: ToldFeedback, *, automatic_wakes: int
             found.append((post.author, bot is not None, _mark_stranger(hearing, told, post, news)))
 
     found += [(author, True, news) for author, news in bot_rules.judge_thumbs()]
-    bot_rules.forget_deleted()
+    if {*POST_LISTS, Resource.VIEWER}.isdisjoint(snapshot.unread):
+        bot_rules.forget_deleted()
     _tell(hearing, told, found, automatic_wakes)
+
+
+def _is_from_before_an_edit(hearing: Hearing, told: ToldFeedback, post: Post, raw: str) -> bool:
+    """A lagging server can still have the older text."""
+    edited_at, former = told.edited_at.get(post.key, ""), told.former.get(post.key, [])
+    if post.edited_at < edited_at:
+        return True
+    if post.edited_at == edited_at and raw in former and not hearing.believes(f"{post.key} says {raw}"):
+        return True
+    if post.edited_at:
+        told.edited_at[post.key] = post.edited_at
+    if before := told.posts.get(post.key):
+        told.former[post.key] = [*former, before[0]][-_MOST_FORMER_TEXTS:]
+    return False
 
 
 def _may_be_a_draft(hearing: Hearing, told: ToldFeedback, post: Post, reviews: dict[int, Post]) -> bool:
@@ -53,6 +68,8 @@ def _may_be_a_draft(hearing: Hearing, told: ToldFeedback, post: Post, reviews: d
     if post.review_id is None or post.review_id in reviews or post.author != hearing.snapshot.viewer:
         told.settling.pop(post.key, None)
         return False
+    if Resource.REVIEWS in hearing.snapshot.unread:
+        return True
     if hearing.has_settled(told.settling.setdefault(post.key, hearing.now)):
         del told.settling[post.key]
         return False
@@ -87,12 +104,15 @@ def _tell(
         if plain_login(author or "ghost") in options.mute_authors or (by_bot and MUTE_BOTS in options.mute):
             hearing.keep_quiet(news.text.removesuffix("."), "its author is muted")
         else:
-            hearing.person_acted = hearing.person_acted or (news.wakes and not automatic)
+            hearing.person_wrote = hearing.person_wrote or (news.wakes and not by_bot)
+            hearing.other_person_wrote = hearing.other_person_wrote or (news.wakes and not automatic)
             heard.append(replace(news, automatic=automatic))
 
-    if hearing.person_acted:
+    if hearing.other_person_wrote:
         told.guard_tripped = False
-    looping = not hearing.person_acted and (told.guard_tripped or automatic_wakes >= LOOP_LIMIT)
+    looping = not (hearing.pushed or hearing.other_person_wrote) and (
+        told.guard_tripped or automatic_wakes >= LOOP_LIMIT
+    )
     for news in heard:
         if looping and news.automatic and not options.mutes(news.label):
             _trip_guard(hearing, told)

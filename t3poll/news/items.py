@@ -13,11 +13,15 @@ class Label(StrEnum):
     WATCH_PROBLEM = "Watch problem"
     MERGE_CONFLICT = "Merge conflict"
     LEFT_MERGE_QUEUE = "Left merge queue"
+    BASE_CHANGED = "Base changed"
     CI_FAILED = "CI failed"
     CI_BLOCKED = "CI blocked"
     CI_FINISHED = "CI finished"
     CI_PASSED = "CI passed"
+    BASE_RECOVERED = "Base recovered"
     BEHIND_BASE = "Behind base"
+    MERGE_BLOCKED = "Merge blocked"
+    READY_TO_MERGE = "Ready to merge"
     CHANGES_REQUESTED = "Changes requested"
     APPROVED = "Approved"
     REVIEW = "Review"
@@ -27,7 +31,7 @@ class Label(StrEnum):
     @property
     def kind(self) -> str:
         """The label as `--mute` spells it."""
-        return self.lower().replace(" ", "-")
+        return self.name.lower().replace("_", "-")
 
 
 MUTE_BOTS = "bots"
@@ -47,6 +51,22 @@ class News:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Standing:
+    """Where the merge stands, which every wake says."""
+
+    head: str
+    branch: str
+    base: str
+    blockers: tuple[str, ...] | None  # None once the pull request has ended.
+
+    @property
+    def sentence(self) -> str:
+        if self.blockers is None:
+            return ""
+        return f"Still blocks the merge: {'; '.join(self.blockers)}." if self.blockers else "Ready to merge."
+
+
+@dataclass(frozen=True, kw_only=True)
 class Options:
     interval: int = 60
     remind: float = 0.0
@@ -60,12 +80,17 @@ class Options:
         return max(1.0, self.interval / 6)
 
     @property
+    def longest_lag(self) -> float:
+        """For how long a step backwards is put down to a lagging server."""
+        return 0.75 * min(self.interval, 60)
+
+    @property
     def sweep_gap(self) -> float:
         """Between full reads, which cover what the short cuts cannot see."""
         return 10 * self.interval
 
     def mutes(self, label: Label) -> bool:
-        return label.kind in self.mute or (MUTE_CI in self.mute and label.startswith("CI "))
+        return label.kind in self.mute or (MUTE_CI in self.mute and label.kind.startswith("ci-"))
 
 
 def plain_login(login: str) -> str:

@@ -1,17 +1,29 @@
 """All the rules, in order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from t3poll.news import merge
+from t3poll.news import merge, pull_lag
+from t3poll.news.assessment import Assessment, assess
 from t3poll.news.ci import judge_ci
-from t3poll.news.ci_results import read_ci
 from t3poll.news.feedback import judge_feedback
 from t3poll.news.hearing import Hearing
-from t3poll.news.items import News, Options
+from t3poll.news.items import News, Options, Standing
 from t3poll.news.snapshot import PullState, Snapshot
 from t3poll.news.told import Told, ToldCi
+from t3poll.news.unread import judge_unread
 
 BUSY_AFTER_CHANGE = 10 * 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outbox:
+    """What has become of earlier news."""
+
+    fleeting: Sequence[News] = ()  # Unsent, and still open to withdrawal.
+    lasting_news_waits: bool = False  # So a wake is coming, whatever the rules find.
+    last_sent: Standing | None = None
+    automatic_wakes: int = 0  # The latest wakes that only bots or the token's account caused.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,63 +31,110 @@ class Judgement:
     told: str
     news: tuple[News, ...]
     silences: tuple[str, ...]
-    standing: frozenset[str]  # Unsent fleeting news about anything else is withdrawn.
+    standing: Standing | None  # None if the snapshot is in doubt, and nothing was concluded from it.
+    still_true: frozenset[str]  # Unsent fleeting news about anything else is withdrawn.
     look_at: float | None  # When a rule needs a read, changed or not.
     busy_until: float  # Until when the short gap applies.
-    changed: bool
-    person_acted: bool
+    awaits_base: bool
+    # Not for a pull request that is only ready because its first CI has yet to appear.
+    says_where_it_stands: bool
+    ended: bool
+    person_acted: bool  # A push or another person's feedback, which ends a loop.
 
 
 def baseline(snapshot: Snapshot, options: Options, now: float) -> Judgement:
     """Count all that is there as told."""
-    hearing = Hearing(snapshot=snapshot, options=options, now=now, baseline=True)
-    told = Told(head=snapshot.head, head_seen_at=snapshot.updated_at, ci=ToldCi(since=now))
-    _apply_rules(hearing, told, automatic_wakes=0)
+    told = Told(head=snapshot.head)
+    hearing = Hearing(snapshot=snapshot, options=options, now=now, doubts=told.doubts, baseline=True)
+    standing = _apply_rules(hearing, told, Outbox())
     hearing.news.clear()
-    hearing.silences.clear()
-    return _conclude(hearing, told)
+    hearing.silences = list(snapshot.oddities)
+    return _conclude(hearing, told, standing)
 
 
 def judge(
-    told_before: str, snapshot: Snapshot, options: Options, now: float, *, automatic_wakes: int = 0
-) -> Judgement | None:
-    """None for a snapshot from before the last push, which a lagging server can give.
-
-    `automatic_wakes` counts the latest wakes that only bots or the token's account caused.
-    """
-    hearing = Hearing(snapshot=snapshot, options=options, now=now)
+    told_before: str, snapshot: Snapshot, options: Options, now: float, outbox: Outbox, *, last: bool = False
+) -> Judgement:
+    """`last` says that the watch ends with this poll."""
     told = Told.loads(told_before)
-    if told.head != snapshot.head:
-        if snapshot.updated_at < told.head_seen_at:
-            return None
-        told.head, told.head_seen_at = snapshot.head, snapshot.updated_at
-        told.ci = ToldCi(since=now, expected=told.ci.expected)
-        told.feedback.reviewed.clear()
-        told.feedback.spoke.clear()
-        hearing.changed = hearing.person_acted = True
-        hearing.keep_quiet(f"New head {snapshot.head[:7]}", "a push alone wakes nobody")
-    _apply_rules(hearing, told, automatic_wakes=automatic_wakes)
+    hurried = last or snapshot.state is PullState.MERGED
+    hearing = Hearing(snapshot=snapshot, options=options, now=now, doubts=told.doubts, hurried=hurried)
+    standing = _apply_rules(hearing, told, outbox)
     if hearing.changed:
         told.changed_at = now
-    return _conclude(hearing, told)
+    return _conclude(hearing, told, standing)
 
 
-def _apply_rules(hearing: Hearing, told: Told, *, automatic_wakes: int) -> None:
-    ci = read_ci(hearing.snapshot)
+def assess_now(told_before: str | None, snapshot: Snapshot, options: Options, now: float) -> Assessment:
+    """For someone who asks, with what a watch remembers if there is one."""
+    told = Told.loads(told_before) if told_before else Told(head=snapshot.head)
+    hearing = Hearing(snapshot=snapshot, options=options, now=now, doubts=told.doubts, baseline=True)
+    _follow_head(hearing, told)
+    return assess(hearing, told)
+
+
+def _apply_rules(hearing: Hearing, told: Told, outbox: Outbox) -> Standing | None:
+    if not pull_lag.is_current(hearing, told):
+        return None
+    _follow_head(hearing, told)
+    if pull_lag.is_briefly_closed(hearing, told.pull):
+        return None
+    assessment = assess(hearing, told)
     # On a pull request that has ended, GitHub's merge fields mean nothing.
     is_open = hearing.snapshot.state is PullState.OPEN
+    hearing.hurried = hearing.hurried or not is_open
     if is_open:
+        if not pull_lag.parts_agree(hearing, told.pull):
+            return None
+        if not pull_lag.facts_hold(hearing, told.pull, assessment.blockers):
+            return None
+        merge.judge_base_change(hearing, told.merge)
         merge.judge_conflict(hearing, told.merge)
         merge.judge_queue(hearing, told.merge)
-    judge_ci(hearing, told.ci, ci, conflicted=told.merge.conflicted)
-    judge_feedback(hearing, told.feedback, automatic_wakes=automatic_wakes)
+    judge_feedback(hearing, told.feedback, automatic_wakes=outbox.automatic_wakes)
+    if hearing.person_wrote:
+        told.streak.unattended = 0
+    judge_ci(hearing, told, assessment)
+    judge_unread(hearing, told.reading)
     if is_open:
-        merge.judge_behind(hearing, told, ci)
+        merge.judge_behind(hearing, told, assessment)
+        merge.judge_auto_merge(hearing, told.merge)
+        _judge_outbox(hearing, told, assessment, outbox)
     else:
         merge.judge_end(hearing)
+    hearing.weigh_absent_doubts()
+    return assessment.standing
 
 
-def _conclude(hearing: Hearing, told: Told) -> Judgement:
+def _follow_head(hearing: Hearing, told: Told) -> None:
+    snapshot = hearing.snapshot
+    if told.head != snapshot.head or told.merge.base not in ("", snapshot.base):
+        told.pull.mergeable, told.pull.merge_state = None, "unknown"
+    if told.head != snapshot.head:
+        told.head, told.shelved = snapshot.head, []
+        told.ci = ToldCi(since=hearing.now, expected=told.ci.expected)
+        told.feedback.reviewed.clear()
+        told.feedback.spoke.clear()
+        told.feedback.guard_tripped = False
+        hearing.changed = hearing.pushed = True
+        hearing.keep_quiet(f"New head {snapshot.head[:7]}", "a push alone wakes nobody")
+
+
+def _judge_outbox(hearing: Hearing, told: Told, assessment: Assessment, outbox: Outbox) -> None:
+    # A run that is queued for a moment and then skips must not cost the agent the failure that it deferred.
+    subjects = {news.subject for news in hearing.news}
+    shelved = [news for news in told.shelved if news.subject not in subjects]
+    hearing.news += [news for news in shelved if news.subject in hearing.still_true]
+    of_ci = [news for news in (*shelved, *outbox.fleeting) if news.subject.startswith(f"ci:{told.head[:12]}")]
+    told.shelved = [news for news in of_ci if news.subject not in hearing.still_true]
+
+    if readiness := merge.readiness_news(told, assessment, outbox.last_sent):
+        kept = [news for news in outbox.fleeting if news.subject in (*hearing.still_true, readiness.subject)]
+        wake_is_due = outbox.lasting_news_waits or any(news.wakes for news in (*hearing.news, *kept))
+        merge.judge_readiness(hearing, readiness, wake_is_due=wake_is_due)
+
+
+def _conclude(hearing: Hearing, told: Told, standing: Standing | None) -> Judgement:
     busy_until = 0.0 if told.changed_at is None else told.changed_at + BUSY_AFTER_CHANGE
     if hearing.ci_awaited and hearing.look_at is not None:
         # CI that is awaited always has a time limit, and the read at that moment judges anew.
@@ -84,9 +143,12 @@ def _conclude(hearing: Hearing, told: Told) -> Judgement:
         told=told.dumps(),
         news=tuple(hearing.news),
         silences=tuple(hearing.silences),
-        standing=frozenset(hearing.standing),
+        standing=standing,
+        still_true=frozenset(hearing.still_true),
         look_at=hearing.look_at,
         busy_until=busy_until,
-        changed=hearing.changed,
-        person_acted=hearing.person_acted,
+        awaits_base=bool(told.ci.failing_on_base),
+        says_where_it_stands=told.ci.expected or bool(standing and standing.blockers),
+        ended=standing is not None and hearing.snapshot.state is not PullState.OPEN,
+        person_acted=hearing.pushed or hearing.other_person_wrote,
     )

@@ -1,7 +1,8 @@
 """News about the watch itself."""
 
+from datetime import UTC, datetime
+
 from t3poll.news.items import Label, News
-from t3poll.support import clock
 from t3poll.support.text import one_line
 
 UNREADABLE_LIMIT = 15 * 60
@@ -36,7 +37,6 @@ def outage() -> News:
 
 def last_read_failed(last_good_read: float) -> News:
     """Watching again withdraws this."""
-    text = (
-        f"Watch problem: the last read failed, so nothing after {clock.iso(last_good_read)[:19]}Z was seen."
-    )
+    moment = datetime.fromtimestamp(last_good_read, UTC)
+    text = f"Watch problem: the last read failed, so nothing after {moment:%Y-%m-%dT%H:%M:%SZ} was seen."
     return News(label=Label.WATCH_PROBLEM, text=text, subject="last read", fleeting=True)

@@ -1,9 +1,17 @@
-"""What a watch remembers between polls. It holds digests, never anybody's text."""
+"""What a watch remembers between polls. It holds names and digests, never anybody's text."""
 
 import json
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
 from hashlib import blake2b
-from typing import Self
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from t3poll.news.items import News
+from t3poll.news.snapshot import Reports
+from t3poll.support.stored import Format
 
 
 def digest(*parts: object) -> str:
@@ -11,27 +19,63 @@ def digest(*parts: object) -> str:
 
 
 @dataclass(kw_only=True)
+class Doubt:
+    lead: float = 0.0  # For how much longer it has shown than not.
+    at: float
+    gap: float
+    believed: bool = False
+
+
+@dataclass(kw_only=True)
+class SeenPull:
+    """The newest that is known of the pull request itself."""
+
+    updated_at: str = ""
+    mergeable: bool | None = None
+    merge_state: str = "unknown"
+    reviews: int = 0
+    facts: dict[str, str] = field(default_factory=dict)
+    facts_at: str = ""
+    former_facts: list[str] = field(default_factory=list)
+    closed_since: float | None = None
+
+
+@dataclass(kw_only=True)
 class ToldCi:
     """Of one head."""
 
-    since: float = 0.0  # When the results last moved.
+    reports: Reports = field(default_factory=Reports)  # The newest that was ever seen of each.
+    unlisted_since: dict[str, float] = field(default_factory=dict)
     expected: bool = False  # This head or an earlier one has had CI.
-    results: dict[str, list[str]] = field(default_factory=dict)  # key → [attempt, state]
+    results: list[str] = field(default_factory=list)  # Their marks.
+    since: float = 0.0  # When they last moved.
+
     failures: list[str] = field(default_factory=list)  # The attempts whose failure was told.
-    cycle: int = 0
-    cycle_failed: bool = False
-    cycle_closed: bool = False
-    summary_needless: bool = False
     later_failures_since: float | None = None
+    in_streak: bool = False
+    failing_on_base: dict[str, str] = field(default_factory=dict)  # job → when it failed there
+    recovered_on_base: list[str] = field(default_factory=list)
+
+    verdict_owed: bool = True
+    verdicts: int = 0
+    verdict: str = ""
+    covered: list[str] = field(default_factory=list)  # The marks and run attempts that a verdict spoke for.
+    covered_until: str = ""  # It spoke for all that had ended by then, too.
+    excused: list[str] = field(default_factory=list)  # What it did not wait for.
     blocked: list[str] = field(default_factory=list)
-    standing: list[str] = field(default_factory=list)
-    doubted_since: float | None = None
+
+
+@dataclass(kw_only=True)
+class Streak:
+    heads: int = 0  # On which CI has failed since it last passed.
+    unattended: int = 0  # Of those, since a person last wrote.
 
 
 @dataclass(kw_only=True)
 class ToldFeedback:
     posts: dict[str, list[str]] = field(default_factory=dict)  # key → [raw, substance, head]
     edited_at: dict[str, str] = field(default_factory=dict)
+    former: dict[str, list[str]] = field(default_factory=dict)  # What edited posts have said, raw.
     thumbs: list[int] = field(default_factory=list)
     settling: dict[str, float] = field(default_factory=dict)  # Bots' edits, since when unchanged.
     placeholders: dict[str, float] = field(default_factory=dict)
@@ -43,34 +87,72 @@ class ToldFeedback:
 
 @dataclass(kw_only=True)
 class ToldMerge:
+    base: str = ""
     conflicted: bool = False
     conflict_head: str = ""
     behind_head: str = ""
+    auto_merge: bool = False
     queued: bool = False
     last_removal: str | None = None  # None until GraphQL has answered once.
     removal_told_early: bool = False
 
 
 @dataclass(kw_only=True)
+class ToldReading:
+    unread_since: dict[str, float] = field(default_factory=dict)  # By the resource's name.
+    unread_told: list[str] = field(default_factory=list)
+    oddities: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
 class Told:
     head: str = ""
-    head_seen_at: str = ""  # The pull request's `updated_at` when this head was first seen.
+    former_heads: list[str] = field(default_factory=list)
     changed_at: float | None = None
+    doubts: dict[str, Doubt] = field(default_factory=dict)
+    shelved: list[News] = field(default_factory=list)  # Withdrawn unsent, and due again if it comes true.
+    pull: SeenPull = field(default_factory=SeenPull)
     ci: ToldCi = field(default_factory=ToldCi)
+    streak: Streak = field(default_factory=Streak)
     feedback: ToldFeedback = field(default_factory=ToldFeedback)
     merge: ToldMerge = field(default_factory=ToldMerge)
+    reading: ToldReading = field(default_factory=ToldReading)
 
     def dumps(self) -> str:
-        return json.dumps(self, default=vars, separators=(",", ":"))
+        fields = _adapter().dump_python(self, exclude_defaults=True)
+        return json.dumps(_FORMAT.stamped(fields), separators=(",", ":"))
 
-    @classmethod
-    def loads(cls, text: str) -> Self:
-        fields = json.loads(text)
-        return cls(
-            head=fields["head"],
-            head_seen_at=fields["head_seen_at"],
-            changed_at=fields["changed_at"],
-            ci=ToldCi(**fields["ci"]),
-            feedback=ToldFeedback(**fields["feedback"]),
-            merge=ToldMerge(**fields["merge"]),
-        )
+    @staticmethod
+    def loads(text: str) -> "Told":
+        return _adapter().validate_python(_FORMAT.opened(json.loads(text)))
+
+
+@cache
+def _adapter() -> TypeAdapter[Told]:
+    return TypeAdapter(Told)
+
+
+def _from_first_format(fields: dict[str, Any]) -> dict[str, Any]:
+    """It kept a cycle's flags, and of the results only those of each workflow's newest run."""
+    ci = fields["ci"]
+    marks = [f"{attempt} {state}" for attempt, state in ci["results"].values()]
+    concluded = ci["cycle_closed"] or ci["summary_needless"]
+    passed = all(mark.endswith((" passed", " skipped")) for mark in marks)
+    moved_at = datetime.fromtimestamp(ci["since"], UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return fields | {
+        "pull": {"updated_at": fields["head_seen_at"]},
+        "ci": ci
+        | {
+            "results": marks,
+            "in_streak": bool(ci["failures"]),
+            "verdict_owed": not concluded,
+            "verdicts": ci["cycle"],
+            "verdict": "" if not concluded else "passed" if passed else "failed",
+            "covered": marks if concluded else [],
+            "covered_until": moved_at if concluded else "",
+        },
+        "streak": {"heads": int(bool(ci["failures"]))},
+    }
+
+
+_FORMAT = Format("what a watch has told", _from_first_format)

@@ -12,7 +12,7 @@ from t3poll.github.reader import read_pull
 from t3poll.github.reading import canonical
 from t3poll.github.reference import PullRef, Repository
 from t3poll.ledger.cache import Cache
-from t3poll.news.snapshot import CHECK_RUNS, PullState, Snapshot
+from t3poll.news.snapshot import Resource, Snapshot
 
 
 class GitHub:
@@ -49,13 +49,16 @@ class GitHub:
 def blind_spots(snapshot: Snapshot) -> list[str]:
     notes = [
         f"This token may not read {what}, so they cannot wake you."
-        for what in sorted(snapshot.forbidden - {CHECK_RUNS})
+        for what in sorted(snapshot.forbidden - {Resource.CHECK_RUNS})
     ]
-    if CHECK_RUNS in snapshot.forbidden:
+    if Resource.CHECK_RUNS in snapshot.forbidden:
         notes.append(
             "This token may not read check runs. CI comes from workflow runs, jobs and statuses; other apps' "
             "checks cannot be seen."
         )
-    if snapshot.merge_facts is None and snapshot.state is PullState.OPEN:
-        notes.append("GitHub's GraphQL did not answer. Until it does, the merge queue cannot be seen.")
+    for resource, reason in snapshot.unread.items():
+        if resource is Resource.MERGE_FACTS:
+            notes.append("GitHub's GraphQL did not answer. Until it does, the merge queue cannot be seen.")
+        else:
+            notes.append(f"Its {resource} could not be read, so this may not be all. {reason}")
     return notes

@@ -1,7 +1,7 @@
 """A watch as results show it."""
 
 from collections.abc import Mapping
-from typing import Any, TypedDict, TypeVar, cast
+from typing import TYPE_CHECKING, TypedDict, TypeVar, cast
 
 from t3poll.destinations import registry
 from t3poll.destinations.protocol import TurnView
@@ -12,9 +12,11 @@ from t3poll.ledger.watches import Receipt, Watch
 from t3poll.support import clock
 from t3poll.support.text import one_line
 
+if TYPE_CHECKING:  # `list` has no use for the rules.
+    from t3poll.news.current import Current, FeedbackCounts, Overview
+
 _RIDERS_SHOWN = 5
 
-Current = dict[str, Any]
 Fields = TypeVar("Fields", bound=Mapping[str, object])
 
 
@@ -50,21 +52,6 @@ class WatchView(_WhereTheyApply):
     lastDelivery: ReceiptView | None
     error: str | None
     deliveryStatus: str | None
-
-
-class PullSummary(TypedDict):
-    """What `status` and the `current` of `watch` have in common."""
-
-    ci: str
-    checks: dict[str, int]
-    conflict: bool | None
-    review: str
-
-
-class FeedbackCounts(TypedDict):
-    reviews: int
-    inlineComments: int
-    comments: int
 
 
 def without_empty(fields: Fields) -> Fields:
@@ -119,15 +106,15 @@ def short_pr(url: str) -> str:
     return url.removeprefix("https://").removeprefix("github.com/").replace("/pull/", "#")
 
 
-def describe_current(current: Current) -> str:
-    return describe_state(cast(PullSummary, current), current["feedback"])
+def describe_current(current: "Current") -> str:
+    return describe_state(current, current["feedback"])
 
 
-def describe_state(pull: PullSummary, feedback: FeedbackCounts) -> str:
+def describe_state(pull: "Overview", feedback: "FeedbackCounts") -> str:
     checks = ", ".join(f"{count} {state}" for state, count in pull["checks"].items())
     conflict = {True: "yes", False: "no", None: "not known yet"}[pull["conflict"]]
     posts = feedback["reviews"] + feedback["inlineComments"] + feedback["comments"]
     return (
         f"CI: {pull['ci']}{f' ({checks})' if checks else ''}. Conflict: {conflict}. "
-        f"Review: {pull['review']}. Feedback so far: {posts}."
-    )
+        f"Review: {pull['review']}. Feedback so far: {posts}. {pull.get('merge', '')}"
+    ).rstrip()

@@ -13,24 +13,26 @@ from t3poll.engine.addresses import save_address
 from t3poll.engine.consumer import ConsumerView
 from t3poll.engine.secrets import forget_unused
 from t3poll.github.access import Access
-from t3poll.github.fingerprint import Fingerprint, Part, take_fingerprints
+from t3poll.github.failures import Unreadable
+from t3poll.github.fingerprint import Fingerprint, Part, probe
 from t3poll.github.reader import Reader
 from t3poll.github.reading import Reading, pull_state
 from t3poll.ledger import transitions, watches
 from t3poll.ledger.database import Database, open_ledger
 from t3poll.ledger.watches import Watch
-from t3poll.news.current import current
+from t3poll.news.current import Current, current
 from t3poll.news.items import Options
-from t3poll.news.judge import baseline
-from t3poll.news.snapshot import PullState, Snapshot
+from t3poll.news.judge import assess_now, baseline
+from t3poll.news.snapshot import POST_LISTS, PullState, Resource, Snapshot
 from t3poll.service.change_options import change_options
 from t3poll.service.options import Choices
 from t3poll.service.pulls import GitHub, blind_spots
 from t3poll.service.resume import resume
-from t3poll.service.views import Current, WatchView, watch_view
+from t3poll.service.views import WatchView, watch_view
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
+from t3poll.support.text import one_line
 
 MOST_WATCHES = 10_000
 
@@ -60,20 +62,26 @@ def register(pr: str | None, choices: Choices, caller: Caller, bind: Callable[[s
         with ledger.read() as db:
             in_fleet = watches.count_pulls(db, client.access.id, schedule.FLEET_SIZE) >= schedule.FLEET_SIZE
         # Taken before the lists are read, it spares the first poll from reading them again.
-        fingerprint = take_fingerprints(client, [pull.node_id])[pull.node_id] if in_fleet else {}
+        fingerprint = probe(client, [pull.node_id])[pull.node_id].fingerprint if in_fleet else {}
         fingerprint.pop(Part.PULL, None)
         reading = Reader(client, reference).at_once(pull)
+        # Without these as a baseline, all that was ever posted would look new.
+        for resource in (*POST_LISTS, Resource.VIEWER):
+            if resource in reading.unread:
+                raise reading.unread[resource]
+        if isinstance(reading.trouble, Unreadable):
+            raise reading.trouble
         snapshot = reading.snapshot(with_steps=False)
         with ledger.write(durable=True) as db:
             stored, is_new = _store(db, address, client.access, choices, reading, snapshot, fingerprint)
-            view = watch_view(db, stored)
+            view, told = watch_view(db, stored), watches.told(db, stored.id)
         worker = _start_consumer(ledger)
     began = "Watching." if is_new else "Already watching; the baseline is kept."
     return WatchResult(
         **view,
         worker=worker,
         message=f"{began} End your turn: a message will wake you. What `current` shows is not sent again.",
-        current=current(snapshot),
+        current=current(assess_now(told, snapshot, stored.options, clock.now() + stored.clock_offset)),
         notes=[*address.notes, *blind_spots(snapshot)],
     )
 
@@ -118,6 +126,9 @@ def _store(
         access=access.id,
         options=options,
         head=snapshot.head,
+        standing=judgement.standing,
+        sent_standing=judgement.standing if judgement.says_where_it_stands else None,
+        awaits_base=judgement.awaits_base,
         created_at=now,
         expires_at=now + choices.seconds_to_live(),
         look_at=judgement.look_at,
@@ -127,6 +138,7 @@ def _store(
         last_poll=now,
         version=reading.version,
         fingerprint=fingerprint,
+        error=one_line(str(reading.trouble)) if reading.trouble else None,
     )
     tick_at = schedule.next_tick(new, now, in_fleet=bool(fingerprint))
     new = replace(new, tick_at=tick_at, sweep_at=schedule.next_sweep(new, now))

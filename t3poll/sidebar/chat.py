@@ -14,6 +14,7 @@ from t3poll.agents.availability import Availability, default_provider, prepare, 
 from t3poll.agents.launch import Launch
 from t3poll.agents.registry import session_type
 from t3poll.agents.settings import AgentSettings
+from t3poll.news.message import news_in
 from t3poll.service.chat import Conversation
 from t3poll.service.following import FollowedSession, find_pull
 from t3poll.service.stop import stop
@@ -214,7 +215,7 @@ class Chat:
         for command_id, text in self._followed.wakes.items():
             if not self._turn and command_id not in self.transcript.wakes:
                 # Without its last paragraph, which is always the same and speaks to the agent.
-                news = text.rpartition("\n\n")[0].removeprefix("[t3poll] ")
+                news = news_in(text)
                 self.transcript.add(Wake(command_id=command_id, text=news))
                 self._turn = WakeTurn(command_id, already_taken=0, log=self._log)
                 self._take_from_turn()

@@ -24,6 +24,11 @@ def after_poll_failure(failures: int, gap: float) -> float:
     return _wait(_doubling(gap, 15 * 60, failures), failures)
 
 
+def after_part_failure(failures: int, retry_after: float) -> float:
+    """For one list of a pull request. Most outages are short, and a verdict may be waiting for it."""
+    return _wait(_doubling(5, 30 if failures <= 20 else 300, failures), failures, retry_after)
+
+
 def after_rate_limit(refusals: int, retry_after: float | None) -> float:
     """GitHub asks for at least a minute when it names no time."""
     if retry_after is not None:

@@ -11,7 +11,7 @@ from t3poll.simulator.server import Response, json_response
 from tests.world import comment, only, op
 
 MINUTE = 60
-READ, JUDGE = "t3poll.engine.poller.Reader", "t3poll.news.judge.read_ci"
+READ, JUDGE = "t3poll.engine.poller.Reader", "t3poll.news.judge.judge_ci"
 
 
 def shown():

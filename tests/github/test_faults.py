@@ -56,12 +56,15 @@ def test_failed_read_is_unknown_not_empty(world, ending, response):
     world.pull.apply(*running("test"), op("status", context="ci", state="pending"), comment("old"))
     world.watch()
     always(world, response, ending)
-    assert world.step(*green(), op("status", context="ci", state="failure"), seconds=40) == []
-    assert list_watches()["watches"][0]["error"]
+    meanwhile = world.step(*green(), op("status", context="ci", state="success"), seconds=40)
+    assert "cannot be read" in list_watches()["watches"][0]["error"]
+    assert ("CI passed" in "".join(meanwhile)) == (ending in ("/reviews", "/issues/12/comments"))
+    assert ("Ready to merge" in "".join(meanwhile)) == (ending == "/issues/12/comments")
     world.github.intercept = None
-    message = only(world.run(120))
-    assert "CI failed" in message
-    assert "alice" not in message
+    wakes = [*meanwhile, *world.run(120)]
+    assert "".join(wakes).count("- CI passed") == 1
+    assert "Ready to merge" in wakes[-1]
+    assert "alice" not in "".join(wakes)
     assert list_watches()["watches"][0]["error"] is None
 
 

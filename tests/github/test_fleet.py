@@ -3,7 +3,7 @@
 import pytest
 
 from t3poll.simulator.server import Response
-from tests.world import comment, job, only, op, running
+from tests.world import comment, job, only, op, run, running
 
 
 @pytest.fixture
@@ -123,3 +123,37 @@ def test_draft_on_an_early_page_of_many_reviews_is_told_when_submitted(world):
     world.watch()
     assert "by bob" in only(world.step(op("review", id="theirs", state="COMMENTED", body="Now.")))
     assert "by me" in only(world.step(op("review", id="mine", state="COMMENTED", body="Now.")))
+
+
+@pytest.mark.parametrize(
+    ("change", "says"), [(op("merge"), "Merged"), (op("mergeable", value=False), "Merge conflict")]
+)
+def test_pull_request_that_lags_for_minutes_is_read_until_it_agrees(world, fleet, change, says):
+    world.github.intercept = lambda request, answer: (
+        Response(304) if request.path.endswith("/pulls/12") else answer(request)
+    )
+    assert world.step(change, seconds=240) == []
+    world.github.intercept = None
+    assert says in only(world.run(61))
+
+
+def test_batch_that_times_out_is_halved_and_stays_so(world, fleet):
+    world.github.faults.largest_batch = 10
+    assert "alice" in only(world.step(comment("c"), seconds=61))
+    before = len(world.github.served)
+    world.run(300)
+    assert 502 not in [served.status for served in world.github.served[before:]]
+    assert sum(path.endswith("/pulls/100") for path in world.requests_since(before)) == 0
+
+
+def test_one_read_of_a_base_serves_all_its_pull_requests(world, fleet):
+    world.pull.do("base_job", name="test", state="failure")
+    for pull in fleet[:5]:
+        pull.apply(run("failure"), job("test", "failure"))
+    assert "".join(world.run(61)).count('It fails on "main" too.') == 5
+    world.run(700)
+    before = len(world.github.served)
+    assert (
+        "".join(world.step(op("base_job", name="test", state="success"), seconds=60)).count("- Base rec") == 5
+    )
+    assert sum(path.endswith("/branches/main") for path in world.requests_since(before)) == 1

@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ from t3poll.github.pages import Pages, Source
 from t3poll.github.reader import Reader, read_pull
 from t3poll.github.reference import parse_reference
 from t3poll.news.current import current
+from t3poll.news.items import Options
+from t3poll.news.judge import assess_now
 from t3poll.simulator.server import json_response
 from t3poll.support.errors import T3pollError
 
@@ -65,7 +68,7 @@ def test_models_read_every_fitting_recording(world, pattern):
     for path in paths:
         body = recording(path.stem)["body"]
         entries = body[source.inside] if source.inside else body if source.listed else [body]
-        listing = Pages(serve(world, {"": path.stem})).first_page(source)
+        listing = Pages(serve(world, {"": path.stem})).read(replace(source, most_pages=1))
         assert [getattr(item, "id", None) for item in listing] == [
             entry.get("id") if "id" in source.model.model_fields else None for entry in entries
         ]
@@ -77,13 +80,17 @@ def snapshot_with(world, **recordings):
     return Reader(client, reference).at_once(read_pull(client, reference)).snapshot()
 
 
+def current_with(world, **recordings):
+    return current(assess_now(None, snapshot_with(world, **recordings), Options(), world.now))
+
+
 def test_recorded_states_are_understood(world):
-    assert current(snapshot_with(world, check_runs="check-runs-one-failure"))["checks"] == {
+    assert current_with(world, check_runs="check-runs-one-failure")["checks"] == {
         "passed": 3,
         "failed": 1,
     }
-    assert current(snapshot_with(world, runs="workflow-runs-action-required"))["ci"] == "blocked"
-    assert current(snapshot_with(world, reviews="reviews-pending"))["feedback"]["reviews"] == 0
+    assert current_with(world, runs="workflow-runs-action-required")["ci"] == "blocked"
+    assert current_with(world, reviews="reviews-pending")["feedback"]["reviews"] == 0
     assert snapshot_with(world, reviews="reviews-null-user").posts[0].author is None
 
 

@@ -89,3 +89,19 @@ def test_bad_option_is_refused_before_any_request(world, choices, says):
     with pytest.raises(T3pollError, match=says):
         world.watch(**choices)
     assert world.github.served == []
+
+
+@pytest.mark.parametrize("name", ["e2e (linux)", "E2E", "CI / e2e", ' "CI / e2e (linux)" ', "ci"])
+@pytest.mark.parametrize("state", ["in_progress", "failure"])
+def test_ignored_job_neither_fails_nor_holds_ci(world, name, state):
+    world.pull.apply(*running("e2e (linux)"), run("in_progress", "b", workflow="Unit"))
+    world.watch(ignore_checks=[name])
+    assert "CI passed: 1 passed." in only(world.step(job("e2e (linux)", state), run(state), *green("b")))
+
+
+def test_ignoring_a_pending_status_later_releases_the_verdict(world):
+    world.pull.apply(*green(), op("status", context="design sign-off", state="pending"))
+    world.watch(ignore_checks=["design"])
+    assert world.step() == []
+    assert world.watch(ignore_checks=["Design sign-off"])["current"]["merge"] == "Ready to merge."
+    assert "CI passed" in only(world.step())

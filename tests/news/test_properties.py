@@ -147,6 +147,7 @@ def test_unchanged_pull_request_never_wakes(world, before, after):
     history = History(world)
     for change in [("finish",), *before]:
         history.apply(change)
+    world.sleep(300)  # Past the wait for a job that its run has left unfinished.
     world.watch(interval=600)
     assert world.run(601) == []
     for change in after:
@@ -220,11 +221,13 @@ def test_no_text_from_github_adds_a_line_or_markup(world, text):
                 path=f"p{text}",
             ),
             comment("c", body=f"SECRET{text}"),
+            op("status", context=f"policy-bot: {text}", state="pending"),
             seconds=11,
         )
     )
     head, items, _ = message.split("\n\n")
-    lines = items.splitlines()
+    *lines, standing = items.splitlines()
+    assert standing.startswith("Still blocks the merge: ")
     assert len(head.splitlines()) == 2
     assert sum(line.startswith("- ") for line in lines) == 4
     assert all(line.startswith("- ") or re.fullmatch(r"  https://[!-~]+", line) for line in lines)

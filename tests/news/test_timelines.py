@@ -31,11 +31,19 @@ def test_timeline(world, name):
 
 
 # What fingerprints cannot see waits for the full read; test_fleet.py covers that.
-BLIND = {"edits-and-deletions", "coderabbit-summary-after-review", "behind-last"}
+BLIND = {"edits-and-deletions", "coderabbit-summary-after-review"}
 
 
 @pytest.mark.parametrize("name", sorted(TIMELINES.keys() - BLIND))
 def test_timeline_among_many_pull_requests(world, name, monkeypatch):
     monkeypatch.setattr("t3poll.engine.schedule.FLEET_SIZE", 0)
+    fingerprints = []
+
+    def note_fingerprints(request, answer):
+        if b"statusCheckRollup" in request.body:
+            fingerprints.append(world.now)
+        return answer(request)
+
+    world.github.intercept = note_fingerprints
     play(world, TIMELINES[name])
-    assert "/graphql" in world.requests_since(0)
+    assert len(set(fingerprints)) > 1  # The first is taken when the watch begins.

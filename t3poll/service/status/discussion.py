@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from t3poll.github.merge_facts import Thread
+from t3poll.github.merge_facts import ReviewThread
 from t3poll.news import bots
 from t3poll.news.authors import is_own_post, is_stranger, submitted_posts
 from t3poll.news.ci_results import Ci, Result
 from t3poll.news.posts import label_of
 from t3poll.news.quoting import link
-from t3poll.news.snapshot import Post, PostKind, Snapshot, State
+from t3poll.news.snapshot import CheckState, Post, PostKind, Snapshot
 from t3poll.service.status.result import FindingView, PostView, ReviewThreadView, ThreadMarks
 from t3poll.service.status.size_limit import Render, cut
 from t3poll.service.views import without_empty
@@ -25,7 +25,7 @@ class Discussion:
     reviewers: Collection[str]
     anyone: bool
 
-    def threads(self, known: Mapping[int, Thread] | None) -> list[Render[ReviewThreadView]]:
+    def threads(self, known: Mapping[int, ReviewThread] | None) -> list[Render[ReviewThreadView]]:
         """Latest activity first. Where resolution is unknown, all of them."""
         by_first: dict[int, list[Post]] = {}
         for post in submitted_posts(self.snapshot):
@@ -63,7 +63,7 @@ class Discussion:
         # A review bot's check can end as neutral because it has found bugs.
         neutral = [
             r
-            for r in ci.having(State.SKIPPED)
+            for r in ci.having(CheckState.NEUTRAL)
             if r.summary and r.check and bots.known_bot(r.check.app).reviews
         ]
         entries: list[Render[FindingView]] = [partial(_check_summary, result) for result in neutral]
@@ -90,7 +90,7 @@ class Discussion:
     def _finding(self, post: Post, room: int) -> FindingView:
         return {"kind": label_of(post).value, "url": link(post.url), **self._post(post, room)}
 
-    def _thread(self, posts: list[Post], thread: Thread | None, room: int) -> ReviewThreadView:
+    def _thread(self, posts: list[Post], thread: ReviewThread | None, room: int) -> ReviewThreadView:
         first = posts[0]
         shown = [first, *posts[1:][1 - _MOST_IN_THREAD :]]
         marks = ThreadMarks(

@@ -6,9 +6,11 @@ from t3poll.github.client import Client
 from t3poll.github.failures import Denied
 from t3poll.github.job_details import read_annotations, read_log
 from t3poll.github.models import Annotation
+from t3poll.github.pages import Pages
 from t3poll.github.reference import Repository
 from t3poll.news.ci_results import Result
 from t3poll.news.quoting import link
+from t3poll.news.snapshot import ACTIONS
 from t3poll.service.status.result import AnnotationView, FailureView
 from t3poll.service.status.size_limit import cut
 from t3poll.service.views import without_empty
@@ -29,9 +31,9 @@ class Failure:
         check = self.result.check
         try:
             if check and check.annotations:
-                found = read_annotations(client, repository, check.id)
+                found = read_annotations(Pages(client), repository, check)
                 self.annotations = sorted(found, key=lambda note: note.annotation_level != "failure")
-            if check and (self.result.run or check.app == "github-actions"):
+            if check and (self.result.run or check.app == ACTIONS):
                 self.passages = read_log(client, repository, check.id)
         except Denied:
             self.missing = "The log has expired, is not ready, or is closed to this token."

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
@@ -11,18 +10,20 @@ from t3poll.github.merge_facts import read_threads
 from t3poll.github.reader import Reader
 from t3poll.ledger import watches
 from t3poll.ledger.database import open_ledger
-from t3poll.news.ci_results import Ci, read_ci
-from t3poll.news.current import current
-from t3poll.news.merge import review_blockers
-from t3poll.news.snapshot import MergeFacts, PostKind, PullState, Snapshot, State
+from t3poll.ledger.watches import Watch
+from t3poll.news.assessment import Assessment
+from t3poll.news.current import feedback_counts, overview
+from t3poll.news.items import Options
+from t3poll.news.judge import assess_now
+from t3poll.news.snapshot import PostKind, Snapshot
 from t3poll.news.told import Told
 from t3poll.service.pulls import GitHub, blind_spots
 from t3poll.service.status.discussion import Discussion
 from t3poll.service.status.failures import Failure
 from t3poll.service.status.result import Sections, StatusResult
 from t3poll.service.status.size_limit import CUT_MARK, Render, fit, size
+from t3poll.support import clock
 from t3poll.support.errors import T3pollError
-from t3poll.support.text import counted
 
 DEFAULT_BYTES = 16_000
 LEAST_BYTES, MOST_BYTES = 4_000, 1_000_000
@@ -60,11 +61,11 @@ def status(
 
     with closing(GitHub()) as github, ThreadPoolExecutor(8) as pool:
         client, reference, pull = github.read(github.find(pr, folder))
-        told = _told_by_live_watches(reference.url)
+        live = _live_watches(reference.url)
         # A watch's own full reads keep long lists fresh.
-        snapshot = Reader(client, reference, full=not told).at_once(pull).snapshot()
-        ci = read_ci(snapshot)
-        failures = [Failure(result=result) for result in ci.having(State.FAILED)]
+        snapshot = Reader(client, reference, full=not live).at_once(pull).snapshot()
+        assessment = _assess(snapshot, live)
+        failures = [Failure(result=result) for result in assessment.ci.failures]
         # Only those that can be shown are worth a log.
         detailed = (
             failures[skip:][: room // _SECTIONS["failures"].least] if only in (None, "failures") else []
@@ -76,32 +77,27 @@ def status(
             done.result()
 
     # GitHub forgets a request for a review once it is answered. A watch does not.
-    reviewers = set(snapshot.requested_reviewers).union(*(state.feedback.reviewers for state in told))
+    reviewers = set(snapshot.requested_reviewers).union(
+        *(Told.loads(told).feedback.reviewers for _, told in live)
+    )
     discussion = Discussion(snapshot=snapshot, reviewers=reviewers, anyone=anyone)
     threads = discussion.threads(known)
     notes = blind_spots(snapshot)
     if known is None:
         notes.append("Which threads are resolved is unknown without GraphQL, so all are listed.")
-    now = current(snapshot)
-    report = StatusResult(
-        pr=snapshot.url,
-        notice=_NOTICE,
-        state=snapshot.state.value,
-        head=now["head"],
-        draft=now["draft"],
-        ci=now["ci"],
-        checks=now["checks"],
-        unreported=now["unreported"],
-        conflict=now["conflict"],
-        review=now["review"],
-        feedbackCounts=now["feedback"],
-        blocksMerge=_blockers(snapshot, ci, len(threads) if known else 0),
-        notes=notes,
-    )
+    report: StatusResult = {
+        "pr": snapshot.url,
+        "notice": _NOTICE,
+        "state": snapshot.state.value,
+        **overview(assessment),
+        "feedbackCounts": feedback_counts(assessment),
+        "notes": notes,
+        **Sections(),
+    }
     entries: dict[_Section, Sequence[Render[object]]] = {
         "failures": [failure.view for failure in failures],
         "threads": threads,
-        "feedback": discussion.findings(ci),
+        "feedback": discussion.findings(assessment.ci),
     }
     asked = {name: section[skip:] for name, section in entries.items() if name == (only or name)}
     report = {**report, **_fill(asked, room - size(report) - _CLOSING_BYTES, skip, len(detailed))}
@@ -132,27 +128,16 @@ def _fill(
     return result
 
 
-def _told_by_live_watches(url: str) -> list[Told]:
+def _live_watches(url: str) -> list[tuple[Watch, str]]:
+    """Newest first, each with what it remembers."""
     with closing(open_ledger()) as ledger, ledger.read() as db:
-        live = [watch for watch in watches.with_url(db, url) if not watch.ending]
-        return [Told.loads(watches.told(db, watch.id)) for watch in live]
+        return [
+            (watch, watches.told(db, watch.id)) for watch in watches.with_url(db, url) if not watch.ending
+        ]
 
 
-def _blockers(snapshot: Snapshot, ci: Ci, unresolved: int) -> list[str]:
-    if snapshot.state is not PullState.OPEN:
-        return []
-    facts = replace(snapshot.merge_facts or MergeFacts(), unresolved_threads=unresolved)
-    blockers = ["it conflicts with its base"] if snapshot.mergeable is False else []
-    for state in (State.FAILED, State.CANCELLED, State.AWAITING_APPROVAL, State.RUNNING):
-        if found := ci.having(state):
-            blockers.append(f"{counted(len(found), 'check')} {state}")
-    if ci.missing:
-        blockers.append(f"{counted(len(ci.missing), 'required check')} unreported")
-    blockers += review_blockers(replace(snapshot, merge_facts=facts))
-    if snapshot.merge_state == "behind":
-        blockers.append("it is behind its base")
-    if facts.queued:
-        blockers.append("it is waiting in the merge queue")
-    if snapshot.merge_state == "blocked" and not blockers:
-        blockers.append("a branch rule that t3poll cannot see")
-    return blockers
+def _assess(snapshot: Snapshot, live: list[tuple[Watch, str]]) -> Assessment:
+    """As a wake would have it."""
+    for watch, told in live[:1]:
+        return assess_now(told, snapshot, watch.options, clock.now() + watch.clock_offset)
+    return assess_now(None, snapshot, Options(), clock.now())

@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from t3poll.service.views import FeedbackCounts
+from t3poll.news.current import FeedbackCounts, Overview
 
 
 class AnnotationView(TypedDict):
@@ -53,20 +53,12 @@ class Sections(TypedDict, total=False):
     threads: list[ReviewThreadView]
     feedback: list[FindingView]
     leftOut: dict[str, str]
+    howToReply: str
 
 
-class StatusResult(Sections):
+class StatusResult(Overview, Sections):
     pr: str
     notice: str
     state: str
-    head: str
-    draft: bool
-    ci: str
-    checks: dict[str, int]
-    unreported: list[str]
-    conflict: bool | None
-    review: str
     feedbackCounts: FeedbackCounts
-    blocksMerge: list[str]
     notes: list[str]
-    howToReply: NotRequired[str]

@@ -60,7 +60,7 @@ def test_a_terminal_gets_a_table_and_the_mend(t3poll, monkeypatch):
     monkeypatch.delenv("GH_TOKEN")
     done = t3poll("doctor", typed=[])
     assert (done.code, done.out.split()[:3]) == (1, ["Check", "Status", "Finding"])
-    assert "registration: Run `t3poll setup` for T3" in done.out
+    assert "github: Run `gh auth login`, or set GH_TOKEN." in done.out
 
 
 def test_a_refused_token_is_a_fault(doctor, github):
