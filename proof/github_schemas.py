@@ -37,12 +37,11 @@ class Server:
         return self.schema_with_preview if query.has_preview else self.schema
 
 
-def defined_queries() -> set[Query]:
+def defined_queries() -> set[str]:
+    """Some are templates, with `%s` for what differs between servers."""
     modules = pkgutil.walk_packages(t3poll.github.__path__, "t3poll.github.")
     values = [value for module in modules for value in vars(importlib.import_module(module.name)).values()]
-    return {
-        Query(text=value) for value in values if isinstance(value, str) and re.match(r"query\s*[({]", value)
-    }
+    return {value for value in values if isinstance(value, str) and re.match(r"query\s*[({]", value)}
 
 
 def defined_fields() -> set[str]:
@@ -55,6 +54,14 @@ def defined_fields() -> set[str]:
 def query_faults(server: Server, queries: Iterable[Query]) -> Iterator[str]:
     for query in queries:
         yield from graphql_schema.faults_of_query(server.schema_for(query), query.text)
+
+
+def template_faults(server: Server, templates: Iterable[str], sent: set[Query]) -> Iterator[str]:
+    """Each must be sent in at least one form that this server takes."""
+    for template in templates:
+        pattern = ".*".join(map(re.escape, template.split("%s")))
+        tries = [list(query_faults(server, [query])) for query in sent if re.fullmatch(pattern, query.text)]
+        yield from min(tries, key=len, default=[f"No timeline sends this query: {template}"])
 
 
 def graphql_answer_faults(server: Server, traffic: Traffic) -> Iterator[str]:
@@ -103,17 +110,26 @@ def report(faults: Iterable[str], claim: str) -> bool:
     return not listed
 
 
-def compare(server: Server, traffic: Traffic, *, queries: set[Query], fields: set[str]) -> bool:
-    queries = queries | {query for query, _, _ in traffic.graphql}
+def compare(server: Server, traffic: Traffic, *, is_current: bool) -> bool:
+    """An older server may lack a model's field, or refuse the first form of a query."""
+    sent, templates = {query for query, _, _ in traffic.graphql}, defined_queries()
+    fields = defined_fields() if is_current else set()
     routes = len({path for path, _, _ in traffic.sources})
-    claims = {
-        f"{len({query.text for query in queries})} queries are valid": query_faults(server, queries),
+    claims = (
+        {f"the {len(sent)} queries that were sent are valid": query_faults(server, sent)}
+        if is_current
+        else {}
+    )
+    claims |= {
+        f"the {len(templates)} queries in the code were sent in a valid form": template_faults(
+            server, templates, sent
+        ),
         f"the models take all that {routes} routes can send": model_faults(server, traffic, fields),
         f"{len(traffic.rest)} simulated REST answers fit": rest_answer_faults(server, traffic),
         f"{len(traffic.graphql)} simulated GraphQL answers fit": graphql_answer_faults(server, traffic),
     }
     outcomes = [report(faults, claim) for claim, faults in claims.items()]
-    return all(outcomes) and bool(traffic.rest and traffic.graphql)
+    return all(outcomes) and bool(templates and traffic.rest)
 
 
 def catch_planted_faults(current: Server, old: Server) -> None:
@@ -132,6 +148,8 @@ def catch_planted_faults(current: Server, old: Server) -> None:
 
     caught(query_faults(current, [asking("colour")]), "an unknown field in a query")
     caught(query_faults(old, [asking("mergeStateStatus")]), "a preview's field without its header")
+    caught(template_faults(old, [asking("%s").text], set()), "a query that is never sent")
+    caught(template_faults(old, [asking("%s").text], {asking("colour")}), "a query with no valid form")
 
     pull = "/repos/O/R/pulls/1"
     faults = model_faults(current, Traffic(sources={(pull, Wrong, None)}), {"Wrong.colour"})
@@ -185,9 +203,9 @@ def main() -> None:
 
     catch_planted_faults(current, old)
     print("github.com")
-    fits_current = compare(current, traffic, queries=defined_queries(), fields=defined_fields())
+    fits_current = compare(current, traffic, is_current=True)
     print("Enterprise Server 3.12")
-    fits_old = compare(old, old_traffic, queries=set(), fields=set())
+    fits_old = compare(old, old_traffic, is_current=False)
     sys.exit(0 if fits_current and fits_old else "The code and GitHub's schemas disagree.")
 
 

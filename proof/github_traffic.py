@@ -79,6 +79,8 @@ def record(*, enterprise: bool) -> Traffic:
         traffic.sources.add((_general(source.path), source.model, source.inside))
 
     timelines = [timeline for name, timeline in TIMELINES.items() if name not in _OUTSIDE_THE_SCHEMA]
+    if enterprise:  # 3.12 has no stacks.
+        timelines = [timeline for timeline in timelines if '"stack":' not in json.dumps(timeline)]
     # As one of many, a pull request is read through both APIs.
     with (
         mock.patch.object(Source, "__init__", note_source),
