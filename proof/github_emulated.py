@@ -22,6 +22,7 @@ NODE = "22.22.3"
 URL = "http://127.0.0.1:4001"  # Every port is free in the sandbox's network.
 PULL = "https://github.com/me/widgets/pull/1"
 REMARK = "Please close the file."
+READY, BLOCKED = "Ready to merge.", "Still blocks the merge:"
 QUIET_POLLS = 4
 
 
@@ -102,18 +103,21 @@ class Thread:
         self._wakes = 0
         user.run("watch", PULL, "--thread", self._id, "--interval", "1")
 
-    def expect_wake(self, label: str, *, has: tuple[str, ...] = (), lacks: tuple[str, ...] = ()) -> None:
+    def expect_wake(self, label: str, *has: str, merge: str | None) -> None:
+        """`merge` is the one line that says where the merge stands."""
         self._wakes += 1
         until(lambda: len(self._server.prompts()) >= self._wakes, f"the wake `{label}`")
         texts = [message["text"] for message in self._server.messages(self._id)]
         text = texts[-1]
+        standing = [line for line in text.splitlines() if line.startswith((READY, BLOCKED))]
         check(
             len(texts) == self._wakes
             and label in text.splitlines()[0]
-            and all(part in text for part in (PULL, *has))
-            and not any(part in text for part in lacks)
+            and all(part in text for part in (PULL, '"retry" into "main"', *has))
+            and standing == ([merge] if merge else [])
+            and REMARK not in text
             and text in self._server.prompts()[-1]["text"],
-            f"wake {self._wakes} is `{label}`" + "".join(f", with `{part}`" for part in has),
+            f"wake {self._wakes} is `{label}`" + (f", and says `{merge}`" if merge else ""),
             texts,
         )
         self._server.await_status(self._id, "ready")
@@ -149,7 +153,7 @@ def follow_to_the_merge(github: Emulator, server: RealT3, user: User) -> None:
         "message": "Leak.",
     }
     github.finish_check(first, "failure", title="Tests", summary="One test failed.", annotations=[note])
-    thread.expect_wake("CI failed", has=("test",))
+    thread.expect_wake("CI failed", '"test"', merge=f"{BLOCKED} 1 check failed.")
     failures = user.run("status", PULL)["failures"]
     check([failure["name"] for failure in failures] == ["test"], "`status` has the failed check", failures)
 
@@ -157,21 +161,22 @@ def follow_to_the_merge(github: Emulator, server: RealT3, user: User) -> None:
     github.send(
         "POST", "pulls/1/reviews", by="alice", event="REQUEST_CHANGES", body=REMARK, comments=[inline]
     )
-    thread.expect_wake("Changes requested", has=("alice", "upload.py"), lacks=(REMARK,))
+    both = f"{BLOCKED} 1 check failed; changes are requested."
+    thread.expect_wake("Changes requested", "alice", "upload.py", merge=both)
 
     github.send("POST", "issues/1/comments", body="It is closed now.\n\n<!-- t3poll -->")
     second = github.start_check()  # A push does not move the emulator's head, so this is a re-run.
     thread.expect_quiet("the agent's own reply and a re-run under way wake nobody")
 
     github.finish_check(second, "success")
-    thread.expect_wake("CI passed")
+    thread.expect_wake("CI passed", merge=f"{BLOCKED} changes are requested.")
 
     github.send("POST", "pulls/1/reviews", by="alice", event="APPROVE")
-    thread.expect_wake("Approved", has=("alice",))
+    thread.expect_wake("Approved", "alice", merge=READY)
     thread.expect_quiet("nothing is told twice")
 
-    github.send("PUT", "pulls/1/merge", merge_method="squash")
-    thread.expect_wake("Merged")
+    github.send("PUT", "pulls/1/merge", merge_method="squash")  # It refuses unless that was so.
+    thread.expect_wake("Merged", merge=None)
     thread.expect_end()
 
 
