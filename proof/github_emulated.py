@@ -1,7 +1,6 @@
 """A pull request on a GitHub that others wrote wakes the real T3: python -m proof.github_emulated"""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -183,8 +182,7 @@ def follow_to_the_merge(github: Emulator, server: RealT3, user: User) -> None:
 def main() -> None:
     arguments = options(__doc__).parse_args()
     executable, node = t3_server.install(), install_node()
-    os.environ["npm_config_ignore_scripts"] = "true"  # noqa: SIM112
-    package = npm_package("emulate", EMULATE)
+    package = npm_package("emulate", EMULATE, run_scripts=False)
     sandbox = enter(arguments.t3poll)
     github = Emulator(node, package, sandbox)
     server = RealT3(executable, sandbox, sandbox.home / ".t3")

@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import os
 import pkgutil
 import re
 import sys
@@ -179,12 +178,13 @@ def catch_planted_faults(current: Server, old: Server) -> None:
 
 def main() -> None:
     arguments = options(__doc__).parse_args()
-    os.environ["npm_config_ignore_scripts"] = "true"  # noqa: SIM112
     rest, old_rest = (
-        npm_package("@octokit/openapi", each) / "generated" for each in (OPENAPI, OPENAPI_WITH_3_12)
+        npm_package("@octokit/openapi", each, run_scripts=False) / "generated"
+        for each in (OPENAPI, OPENAPI_WITH_3_12)
     )
     schemas = [
-        npm_package("@octokit/graphql-schema", each) / "schema.json" for each in (GRAPHQL, GRAPHQL_LIKE_3_12)
+        npm_package("@octokit/graphql-schema", each, run_scripts=False) / "schema.json"
+        for each in (GRAPHQL, GRAPHQL_LIKE_3_12)
     ]
     enter(arguments.t3poll)
 

@@ -30,7 +30,7 @@ _INSIDE = "PROOF_SCRATCH"
 Value = TypeVar("Value")
 
 
-def npm_package(name: str, version: str) -> Path:
+def npm_package(name: str, version: str, *, run_scripts: bool = True) -> Path:
     """The folder of this version of the package, which is installed on first use."""
     prefix = CACHE / "npm" / f"{name.replace('/', '+')}@{version}"
     prefix.mkdir(parents=True, exist_ok=True)
@@ -39,6 +39,7 @@ def npm_package(name: str, version: str) -> Path:
         if not complete.exists():
             print(f"Installing {name}@{version}", flush=True)
             quietly = ["--no-save", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error"]
+            quietly += [] if run_scripts else ["--ignore-scripts"]
             subprocess.run(
                 [_tool("npm"), "install", "--prefix", prefix, *quietly, f"{name}@{version}"], check=True
             )

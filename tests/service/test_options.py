@@ -1,7 +1,6 @@
 import pytest
 
 from t3poll.news.items import Options
-from t3poll.service import options
 from t3poll.service.list import list_watches
 from t3poll.service.options import Choices
 from t3poll.support.errors import T3pollError
@@ -30,9 +29,8 @@ def chosen(**choices):
     return Choices(**choices).applied_to(Options())
 
 
-def test_mute_keeps_its_spellings_among_labels_that_share_their_words(monkeypatch):
+def test_mute_keeps_its_spellings_among_labels_that_share_their_words():
     sharing = ("ready-to-merge", "merge-blocked", "base-changed", "base-recovered")
-    monkeypatch.setattr(options, "MUTE_KINDS", tuple({*options.MUTE_KINDS, *sharing}))
     for kind, spellings in SPELLINGS.items():
         assert {chosen(mute=[spelling]).mute for spelling in (kind, *spellings)} == {(kind,)}
     assert chosen(mute=sharing).mute == sharing
