@@ -86,6 +86,18 @@ def test_threads_findings_and_blockers(world):
     ]
 
 
+def test_feedback_that_the_latest_wake_named_comes_first(world):
+    for name in ("old", "new"):
+        world.pull.apply(comment(name, body=name), op("inline", id=f"on {name}", by="alice", body=name))
+    world.watch()
+    assert world.step(
+        comment("old", body="Edited."), op("inline", id="on old", by="alice", body="Edited."), seconds=700
+    )
+    report = ask(world)
+    assert [finding["quoted"] for finding in report["feedback"]] == ["Edited.", "new"]
+    assert [thread["comments"][0]["quoted"] for thread in report["threads"]] == ["Edited.", "new"]
+
+
 def test_strangers_text_is_withheld_unless_asked_for(world):
     world.pull.apply(comment("c", "stranger1", "SECRET"), op("inline", id="i", by="stranger2", body="SECRET"))
     assert "SECRET" not in json.dumps(ask(world))

@@ -24,6 +24,7 @@ class Discussion:
     snapshot: Snapshot
     reviewers: Collection[str]
     anyone: bool
+    named: Collection[str]  # The links in the latest wake. What they lead to comes first.
 
     def threads(self, known: Mapping[int, ReviewThread] | None) -> list[Render[ReviewThreadView]]:
         """Latest activity first. Where resolution is unknown, all of them."""
@@ -32,7 +33,7 @@ class Discussion:
             if post.kind is PostKind.INLINE:
                 by_first.setdefault(post.reply_to or post.id, []).append(post)
         threads = [(posts, (known or {}).get(first)) for first, posts in by_first.items()]
-        threads.sort(key=lambda pair: (self._withheld(pair[0][0]), -pair[0][-1].id))
+        threads.sort(key=lambda pair: (self._precedence(*pair[0]), -pair[0][-1].id))
         return [
             partial(self._thread, posts, thread)
             for posts, thread in threads
@@ -54,7 +55,7 @@ class Discussion:
                     posts[post.author if bot and post.kind is PostKind.REVIEW else post.key] = post
         # Reviews and comments have ids of their own, so each kind is ranked by itself and they take turns.
         ranked = [
-            (self._withheld(post), rank, post)
+            (self._precedence(post), rank, post)
             for kind in (PostKind.REVIEW, PostKind.COMMENT)
             for rank, post in enumerate(
                 sorted((p for p in posts.values() if p.kind is kind), key=lambda p: -p.id)
@@ -75,6 +76,9 @@ class Discussion:
     def _is_noise(bot: bots.Bot, post: Post) -> bool:
         text = bots.substance(post.body)
         return not text or bots.is_placeholder(bot, post, text) or bots.is_chatter(bot, post, text)
+
+    def _precedence(self, *posts: Post) -> tuple[bool, bool]:
+        return not any(link(post.url) in self.named for post in posts), self._withheld(posts[0])
 
     def _withheld(self, post: Post) -> bool:
         return not self.anyone and is_stranger(post, self.snapshot, self.reviewers)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, cast
 
 from t3poll.github.merge_facts import read_threads
 from t3poll.github.reader import Reader
-from t3poll.ledger import watches
+from t3poll.ledger import history, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.ledger.watches import Watch
 from t3poll.news.assessment import Assessment
@@ -80,7 +80,7 @@ def status(
     reviewers = set(snapshot.requested_reviewers).union(
         *(Told.loads(told).feedback.reviewers for _, told in live)
     )
-    discussion = Discussion(snapshot=snapshot, reviewers=reviewers, anyone=anyone)
+    discussion = Discussion(snapshot=snapshot, reviewers=reviewers, anyone=anyone, named=_named(live))
     threads = discussion.threads(known)
     notes = blind_spots(snapshot)
     if known is None:
@@ -134,6 +134,13 @@ def _live_watches(url: str) -> list[tuple[Watch, str]]:
         return [
             (watch, watches.told(db, watch.id)) for watch in watches.with_url(db, url) if not watch.ending
         ]
+
+
+def _named(live: list[tuple[Watch, str]]) -> frozenset[str]:
+    """The links in the latest wake."""
+    with closing(open_ledger()) as ledger, ledger.read() as db:
+        wakes = [wake for watch, _ in live for wake in history.wakes_after(db, watch.id, 0)]
+    return frozenset(word for word in max(wakes).message.split() if "://" in word) if wakes else frozenset()
 
 
 def _assess(snapshot: Snapshot, live: list[tuple[Watch, str]]) -> Assessment:
