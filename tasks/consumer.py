@@ -29,6 +29,30 @@ _CHECK_EVERY = 2.0  # For whatever no commit announces.
 _TAKE_OVER_LIMIT = 90
 
 
+class _LifoSemaphore:
+    """Wakes the worker that fell asleep last. Taking turns, each would grow a stack and a heap of its own."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._sleepers: list[threading.Event] = []
+        self._unclaimed = 0
+
+    def acquire(self) -> None:
+        with self._lock:
+            if self._unclaimed:
+                self._unclaimed -= 1
+                return
+            self._sleepers.append(woken := threading.Event())
+        woken.wait()
+
+    def release(self, count: int) -> None:
+        with self._lock:
+            while count and self._sleepers:
+                self._sleepers.pop().set()
+                count -= 1
+            self._unclaimed += count
+
+
 class _Worker(Worker):
     def __init__(self, owner: "LedgerConsumer", **options: Any) -> None:
         super().__init__(**options)
@@ -102,7 +126,7 @@ class LedgerConsumer(Consumer):
     def __init__(self, huey: Any, *, on_demand: bool = False, **options: Any) -> None:
         self.agenda: Agenda = huey.agenda
         self.upkeep = Upkeep(self.agenda.ledger, self.agenda.cache, self.agenda.poller)
-        self.work = threading.Semaphore(0)
+        self.work = _LifoSemaphore()
         self.worker_class, self.scheduler_class = partial(_Worker, self), partial(_Scheduler, self)
         self._on_demand = on_demand
         self._was_stopped = False
