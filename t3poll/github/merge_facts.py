@@ -21,9 +21,9 @@ _FACTS = """query($ids: [ID!]!) { nodes(ids: $ids) { ... on PullRequest {
   }
 } } }"""
 
-_THREADS = """query($ids: [ID!]!, $after: String) { nodes(ids: $ids) { ... on PullRequest {
-  id reviewThreads(first: 100, after: $after) {
-    pageInfo { hasNextPage endCursor }
+_THREADS = """query($ids: [ID!]!, $before: String) { nodes(ids: $ids) { ... on PullRequest {
+  id reviewThreads(last: 100, before: $before) {
+    pageInfo { hasPreviousPage startCursor }
     nodes { id isResolved isOutdated comments(first: 1) { nodes { %s } } }
   }
 } } }"""
@@ -167,25 +167,26 @@ def _ask(client: Client, node_id: str) -> MergeFacts | None:
     )
 
 
-def read_threads(client: Client, node_id: str) -> dict[int, ReviewThread] | None:
-    """Review threads by the id of their first comment."""
+def read_threads(client: Client, node_id: str, *, back_to: int = 0) -> dict[int, ReviewThread] | None:
+    """Review threads by the id of their first comment: all, or the newest as far as the id `back_to`."""
     for id_field in _COMMENT_IDS:
         with suppress(RateLimited, *_ODD_SHAPE):  # A query that is refused backs off by itself.
-            return _read_threads(client, node_id, id_field)
+            return _read_threads(client, node_id, id_field, back_to)
     return None
 
 
-def _read_threads(client: Client, node_id: str, id_field: str) -> dict[int, ReviewThread]:
-    threads, after = {}, None
+def _read_threads(client: Client, node_id: str, id_field: str, back_to: int) -> dict[int, ReviewThread]:
+    threads: dict[int, ReviewThread] = {}
+    before = None
     for _ in range(MOST_PAGES):
-        data, _ = client.query(_THREADS % id_field, {"ids": [node_id], "after": after})
+        data, _ = client.query(_THREADS % id_field, {"ids": [node_id], "before": before})
         page = data["nodes"][0]["reviewThreads"]
         for node in page["nodes"]:
             for first in node["comments"]["nodes"][:1]:
                 threads[int(first[id_field])] = ReviewThread(
                     id=node["id"], resolved=node["isResolved"], outdated=node.get("isOutdated", False)
                 )
-        if not page["pageInfo"]["hasNextPage"]:
+        if not page["pageInfo"]["hasPreviousPage"] or min(threads, default=back_to) < back_to:
             break
-        after = page["pageInfo"]["endCursor"]
+        before = page["pageInfo"]["startCursor"]
     return threads

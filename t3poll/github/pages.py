@@ -35,6 +35,7 @@ class Source(Generic[Item]):
     # What it depends on. While that stays the same, it is not asked for again.
     depends_on: str | None = None
     most_pages: int | None = None  # Where the start of a list is enough.
+    pages_passed_over: int = 0  # Where its end is.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +62,11 @@ class Listing(Generic[Item]):
     @property
     def denied(self) -> bool:
         return self.pages[0].denied
+
+    @property
+    def passed_over(self) -> int:
+        """How many entries come before these."""
+        return self.source.pages_passed_over * PAGE_SIZE
 
     @property
     def version(self) -> str:
@@ -110,6 +116,7 @@ class Pages:
             if len(pages) > MOST_PAGES or (pages and (pages[0].total or 0) > MOST_PAGES * PAGE_SIZE):
                 raise too_long()
             last = min(pages[0].last, MOST_PAGES) if len(pages) == 1 and not self._client.polling else 0
+            last -= source.pages_passed_over
             if last > 2 and not source.most_pages:  # Someone is waiting.
                 with ThreadPoolExecutor(6) as pool:
                     pages += pool.map(partial(self._revalidate, source, again=again), range(2, last + 1))
@@ -118,6 +125,14 @@ class Pages:
         if source.depends_on:
             self._client.stores.remember(mark, "", "")
         return Listing(source, tuple(pages))
+
+    def read_end(self, source: Source[Item], most_pages: int) -> Listing[Item]:
+        first = self._revalidate(source, 1, again=False)
+        if first.last > most_pages:
+            end = self.read(replace(source, pages_passed_over=first.last - most_pages))
+            if end.pages[0].count:  # Else the list has shrunk since its first page was cached.
+                return end
+        return self.read(source, keep=(first,))
 
     def _revalidate(self, source: Source[Item], number: int, *, again: bool) -> Page:
         before = self._load(source, number)
@@ -164,7 +179,8 @@ class Pages:
         return f"{self._client.account} reads {re.sub('(commits/|head_sha=)[^/]+', '', source.path)}"
 
     def _key(self, source: Source[Item], number: int) -> str:
-        return f"{self._client.account} {_url(source, number)}"
+        # A list's end is kept apart: among older copies of the earlier pages, it could hide an entry.
+        return f"{self._client.account} {'end of ' if source.pages_passed_over else ''}{_url(source, number)}"
 
 
 def too_long() -> Unreadable:
@@ -177,6 +193,7 @@ def _url(source: Source[Item], number: int) -> str:
     """Made here and never taken from `Link`, which could name any host."""
     if not source.listed:
         return source.path
+    number += source.pages_passed_over
     joint = "&" if "?" in source.path else "?"
     return f"{source.path}{joint}per_page={PAGE_SIZE}" + (f"&page={number}" if number > 1 else "")
 

@@ -1,6 +1,6 @@
 """One read of a pull request: as few requests as will do, and a consistent picture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -22,6 +22,7 @@ from t3poll.news.told import digest
 
 LONG_LIST = 3  # Pages. Past this, only a full read asks about each.
 MOST_PASSES = 4
+RECENT_PAGES = 10
 
 _PULL, _BRANCH = "pull", "branch"
 
@@ -48,13 +49,18 @@ class Reader:
         parts: frozenset[Part] = ALL_PARTS,
         full: bool = False,
         node_id: str | None = None,
+        only_recent: Collection[Resource] = (),
     ) -> None:
-        """Parts that are not named come from the cache. A `full` read takes no short cut."""
+        """Parts that are not named come from the cache. A `full` read takes no short cut.
+
+        `only_recent` names lists of comments of which the end is enough. No verdict may rest on those.
+        """
         self._client = client
         self._reference = reference
         self._parts = parts
         self._full = full
         self._node_id = node_id
+        self._only_recent = only_recent
         self._pages = Pages(client)
         self._setbacks = Setbacks(client, reference)
         self._lists: dict[Key, Listing[Any]] = {}
@@ -106,7 +112,11 @@ class Reader:
             (Resource.COMMENTS, Source(f"{issues}/comments", models.Post), self._comments),
             (Resource.REACTIONS, Source(f"{issues}/reactions", models.Reaction, optional=True), plain),
         ]
-        of_feedback = [partial(self._read, key, Part.FEEDBACK, source, ask) for key, source, ask in feedback]
+        recent = partial(self._pages.read_end, most_pages=RECENT_PAGES)
+        of_feedback = [
+            partial(self._read, key, Part.FEEDBACK, source, recent if key in self._only_recent else ask)
+            for key, source, ask in feedback
+        ]
         ci = commit_ci.ci_sources(repository, pull.head.sha)
         of_ci = [partial(self._read, key, Part.CI, source, plain) for key, source in ci.items()]
         # What probably changed goes first, which leaves less to ask about again. Feedback moves the pull.

@@ -47,10 +47,10 @@ Fields = dict[str, Edge | Callable[[Any], Any]]
 
 
 def _connection(to: str, items: Callable[..., Sequence[Any]]) -> Edge:
-    def page(source: Any, first: int = 0, last: int = 0, after: str | None = None, **rest: Any) -> Page:
+    def page(source: Any, first: int = 0, last: int = 0, before: str | None = None, **rest: Any) -> Page:
         everything = items(source, **rest)
-        start = max(0, len(everything) - last) if last else int(after or 0)
-        return Page(everything, start, min(len(everything), start + (first or last)))
+        end = min(len(everything), first or int(before or len(everything)))
+        return Page(everything, max(0, end - last) if last else 0, end)
 
     return Edge(f"{to}Connection", page)
 
@@ -195,8 +195,8 @@ _PULL_REQUEST: Fields = {
 TYPES: dict[str, Fields] = {
     "Query": {"nodes": Edge("PullRequest", _nodes)},
     "PageInfo": {
-        "hasNextPage": lambda page: page.end < len(page.everything),
-        "endCursor": lambda page: str(page.end) if page.end > page.start else None,
+        "hasPreviousPage": lambda page: page.start > 0,
+        "startCursor": lambda page: str(page.start) if page.end > page.start else None,
     },
     "PullRequest": _PULL_REQUEST,
     "Ref": {
