@@ -181,6 +181,7 @@ class Client:
             return Denied(
                 f"{host} finds no such pull request ({status}).",
                 f"Check the URL; if the repository is private, the token in {source} needs access to it.",
+                status=status,
             )
         kind = TooSlow if status in (502, 504) else Outage
         asked = min(_retry_after(reply) or 0, _LONGEST_STOP)

@@ -14,8 +14,11 @@ class BadToken(Unreadable):
 class Denied(Unreadable):
     """403, 404 or 410: this resource is not for this token."""
 
-    def __init__(self, cause: str, mend: str = "", *, lacks_permission: bool = False) -> None:
+    def __init__(
+        self, cause: str, mend: str = "", *, status: int = 403, lacks_permission: bool = False
+    ) -> None:
         super().__init__(cause, mend)
+        self.status = status
         self.lacks_permission = lacks_permission
 
 

@@ -1,25 +1,23 @@
-"""Why a job failed: its annotations, and the lines of its log around the error."""
+"""What GitHub has on a job beside its result: its annotations and its log."""
 
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 
 from t3poll.github import models
 from t3poll.github.client import Client
+from t3poll.github.failures import Denied
 from t3poll.github.pages import Pages, Source
 from t3poll.github.reference import Repository
 from t3poll.news.snapshot import Check
 from t3poll.support.errors import T3pollError
-from t3poll.support.text import printable, shorten
-from t3poll.support.web import NoAnswer, is_loopback
+from t3poll.support.web import is_loopback
 
 LOG_DEADLINE = 45.0
-_ERROR = b"##[error]"
-_BEFORE = 32_000  # Bytes kept ahead of an error. Tests print their failure, then the runner its one line.
-_AFTER = 4_000
-_LINES_BEFORE, _LINES_AFTER = 150, 8
-_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ?")
-_CLEAN_UP = ("Post job cleanup", "Cleaning up orphan processes", "##[group]Run ")
+
+_WHY_NO_LOG = {
+    403: "This token may not read the log. It needs read access to the repository's actions.",
+    404: "GitHub has no log for this job: it has not ended, never started, or its log was deleted.",
+    410: "The log has expired.",
+}
 
 
 def read_annotations(pages: Pages, repository: Repository, check: Check) -> list[models.Annotation]:
@@ -30,70 +28,40 @@ def read_annotations(pages: Pages, repository: Repository, check: Check) -> list
     return list(pages.read(Source(path, models.Annotation, optional=True, depends_on=moment, most_pages=1)))
 
 
-def read_log(client: Client, repository: Repository, job_id: int) -> list[list[str]]:
-    """The lines around the first error and around the last."""
-    reply = client.get(f"{repository.path}/actions/jobs/{job_id}/logs", follow=False)
-    if reply.status == 200:
-        return excerpts([reply.body])
-    target = reply.headers.get("location", "")
-    if not (target.startswith("https://") or (is_loopback(target) and is_loopback(client.access.api))):
-        raise T3pollError("GitHub sent the log's reader to an address that is not https.")
-    found = None
-    # The address is signed, and is on another host. It gets no token.
-    with suppress(NoAnswer), client.web.stream("GET", target, deadline=LOG_DEADLINE) as response:
-        if response.status_code == 200:
-            found = excerpts(response.iter_bytes())
-    if found is None:
-        raise T3pollError("The log could not be downloaded in time.")
-    return found
+class JobLog:
+    """Its bytes, as they come. A failure ends them early, so that what came before it is not lost."""
 
+    def __init__(self, client: Client, repository: Repository, job_id: int) -> None:
+        self._client = client
+        self._path = f"{repository.path}/actions/jobs/{job_id}/logs"
+        self.trouble = ""
 
-def excerpts(chunks: Iterable[bytes]) -> list[list[str]]:
-    first = last = None
-    for window in _windows(chunks):
-        first, last = first or window, window
-    if first is None or last is None:
-        return []
-    # Errors that are close together are one passage.
-    close = first == last or first[1][:200] in b"".join(last[0].splitlines(keepends=True)[-20:]) + last[1]
-    return [_lines(*last)] if close else [_lines(*first), _lines(*last)]
+    def __iter__(self) -> Iterator[bytes]:
+        begun = False
+        try:
+            for chunk in self._download():
+                begun = True
+                yield chunk
+        except Denied as denial:
+            self.trouble = _WHY_NO_LOG.get(denial.status, _WHY_NO_LOG[403])
+        except T3pollError as error:
+            what = "Only the start of the log could be read." if begun else "The log could not be read."
+            self.trouble = f"{what} {error}"
 
-
-def _windows(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
-    """Before and from each chunk's first and last error; the log's end if it has none."""
-    held, searched, any_error = b"", 0, False
-    for chunk in _then_none(chunks):
-        held += chunk or b""
-        # An error is taken once what follows it has come.
-        end = len(held) if chunk is None else max(searched, len(held) - _AFTER)
-        for at in (
-            held.find(_ERROR, searched, end + len(_ERROR)),
-            held.rfind(_ERROR, searched, end + len(_ERROR)),
-        ):
-            if at >= 0:
-                any_error = True
-                yield held[max(0, at - _BEFORE) : at], held[at : at + _AFTER]
-        dropped = max(0, end - _BEFORE)
-        held, searched = held[dropped:], end - dropped
-    if held.strip() and not any_error:
-        yield held, b""
-
-
-def _then_none(chunks: Iterable[bytes]) -> Iterator[bytes | None]:
-    yield from chunks
-    yield None
-
-
-def _lines(before: bytes, after: bytes) -> list[str]:
-    def cleaned(data: bytes) -> list[str]:
-        # A progress bar redraws itself after a carriage return.
-        lines = (line.rstrip("\r") for line in data.decode("utf-8-sig", errors="replace").split("\n"))
-        plain = (printable(_STAMP.sub("", line).rpartition("\r")[2]).rstrip() for line in lines)
-        return [shorten(line, 400) for line in plain if line and line != "##[endgroup]"]
-
-    earlier = cleaned(before.partition(b"\n")[2] if len(before) >= _BEFORE else before)
-    later = cleaned(after.rpartition(b"\n")[0] or after if len(after) >= _AFTER else after)
-    # From the start of the failed step, to the start of the next.
-    start = max((n for n, line in enumerate(earlier) if line.startswith("##[group]Run ")), default=0)
-    stop = next((n for n, line in enumerate(later) if line.startswith(_CLEAN_UP)), len(later))
-    return earlier[start:][-_LINES_BEFORE:] + later[: min(stop, _LINES_AFTER + 1)] or ["(no readable lines)"]
+    def _download(self) -> Iterator[bytes]:
+        client = self._client
+        reply = client.get(self._path, follow=False)
+        if reply.status == 200:
+            yield reply.body
+            return
+        target = reply.headers.get("location", "")
+        if not (target.startswith("https://") or (is_loopback(target) and is_loopback(client.access.api))):
+            raise T3pollError("GitHub gave an address for it that is not https.")
+        # The address is signed, and is on another host. It gets no token.
+        headers = {"Accept-Encoding": "identity"}  # One compressed chunk can unpack to a thousand.
+        with client.web.stream("GET", target, deadline=LOG_DEADLINE, headers=headers) as response:
+            if response.status_code in (404, 410):
+                raise Denied("Its host no longer has the log.", status=410)
+            if response.status_code != 200:
+                raise T3pollError(f"Its host answered {response.status_code}.")
+            yield from response.iter_bytes()

@@ -114,6 +114,9 @@ class Status(_Tool):
     )
     max_bytes: _Number = Field(None, description="Default 16000.")
     anyone: _Flag = Field(None, description="Include strangers' text.")
+    job: _Text = Field(None, description="A jobId or name: show only its log.")
+    lines: _Text = Field(None, description="With `job`, e.g. 120-180.")
+    search: _Text = Field(None, description="With `job`: plain text to find.")
 
     def run(self, caller: Caller) -> Mapping[str, object]:
         from t3poll.service.status import status
@@ -125,6 +128,9 @@ class Status(_Tool):
             skip=self.skip or 0,
             max_bytes=self.max_bytes,
             anyone=bool(self.anyone),
+            job=self.job,
+            lines=self.lines,
+            search=self.search,
         )
 
 

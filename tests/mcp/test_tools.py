@@ -49,7 +49,9 @@ def test_watch_takes_what_models_write(asked):
 
 def test_status_takes_what_models_write(asked):
     _, named = asked("status", only="threads", skip="3", maxBytes="", anyone="none")
-    assert named == {"only": "threads", "skip": 3, "max_bytes": None, "anyone": False}
+    assert named == {"only": "threads", "skip": 3, "max_bytes": None, "anyone": False} | dict.fromkeys(
+        ("job", "lines", "search")
+    )
 
 
 @pytest.mark.parametrize(
