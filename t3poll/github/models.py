@@ -26,6 +26,10 @@ class Commit(Model):
     sha: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
 
 
+class Tip(Commit):
+    parents: list[Commit] = []
+
+
 class Head(Commit):
     ref: str = ""
 
@@ -62,6 +66,7 @@ class Pull(Model):
     mergeable: bool | None = None
     mergeable_state: str | None = None
     review_comments: int = 0
+    created_at: str = ""
     requested_reviewers: list[User | None] | None = None
     updated_at: str = ""
 
@@ -118,7 +123,7 @@ class Step(Model):
 class CheckRun(Model):
     """A job is one too, with steps."""
 
-    id: int
+    id: int = 0
     name: str = "unnamed"
     status: str = ""
     conclusion: str | None = None
@@ -134,7 +139,7 @@ class CheckRun(Model):
 class Status(Model):
     id: int = 0
     context: str = "unnamed"
-    state: str
+    state: str = ""
     updated_at: str = ""
     target_url: str | None = None
     description: str | None = None
@@ -153,7 +158,7 @@ class RunPull(PullNumber):
 
 
 class WorkflowRun(Model):
-    id: int
+    id: int = 0
     workflow_id: int = 0
     name: str | None = None
     path: str = ""
@@ -208,5 +213,5 @@ class Protection(Model):
 class Branch(Model):
     """Unlike the protection endpoints, it needs no administrator's rights."""
 
-    commit: Commit | None = None
+    commit: Tip | None = None
     protection: Protection | None = None

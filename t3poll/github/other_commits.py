@@ -24,7 +24,7 @@ def branch_source(repository: Repository, name: str) -> Source[models.Branch]:
     return Source(f"{repository.path}/branches/{quote(name)}", models.Branch, listed=False, optional=True)
 
 
-def read_base(client: Client, repository: Repository, name: str, *, fresh_for: float) -> Reports:
+def read_base(client: Client, repository: Repository, name: str, *, fresh_for: float) -> tuple[Reports, ...]:
     """One read serves every pull request into it. What cannot be read shows nothing."""
     pages, branch = Pages(client), branch_source(repository, name)
     key = f"{client.account} read the tip of {branch.path}"
@@ -32,7 +32,7 @@ def read_base(client: Client, repository: Repository, name: str, *, fresh_for: f
         read_at, outcome = client.stores.cached(key) or ("0", "")
         if 0 <= clock.now() - float(read_at) < fresh_for:
             if not outcome:
-                return Reports()
+                return ()
             return _read_tip(
                 pages, repository, branch, lambda source: pages.stored(source) or pages.read(source)
             )
@@ -40,7 +40,7 @@ def read_base(client: Client, repository: Repository, name: str, *, fresh_for: f
         found = _read_tip(pages, repository, branch, pages.read)
         client.stores.remember(key, str(clock.now()), "whole")
         return found
-    return Reports()
+    return ()
 
 
 def read_queue_commit(client: Client, reference: PullRef, facts: MergeFacts) -> Reports:
@@ -64,9 +64,16 @@ def read_queue_commit(client: Client, reference: PullRef, facts: MergeFacts) -> 
     return Reports()
 
 
-def _read_tip(pages: Pages, repository: Repository, branch: Source[models.Branch], read: Read) -> Reports:
-    tip = next((each.commit.sha for each in read(branch) if each.commit), None)
-    return _read_commit(pages, repository, tip, read, event="push") if tip else Reports()
+def _read_tip(
+    pages: Pages, repository: Repository, branch: Source[models.Branch], read: Read
+) -> tuple[Reports, ...]:
+    """On a busy base the tip is nearly always still running, and then its parent has the latest results."""
+    if not (tip := next((each.commit for each in read(branch)), None)):
+        return ()
+    found = _read_commit(pages, repository, tip.sha, read, event="push")
+    if not tip.parents or (found.states and all(state.finished for state in found.states)):
+        return (found,)
+    return found, _read_commit(pages, repository, tip.parents[0].sha, read, event="push")
 
 
 def _read_commit(pages: Pages, repository: Repository, sha: str, read: Read, *, event: str = "") -> Reports:

@@ -215,6 +215,7 @@ def _parse(source: Source[Item], answer: Any, links: str) -> Page:
     if source.inside:
         entries = answer.get(source.inside) if isinstance(answer, dict) else None
     items, mended = _validated(source.model, entries) if isinstance(entries, list) else ([], 0)
+    items = [item for item in items if item.model_fields_set or not source.listed]
     if not isinstance(entries, list) or not (items or source.listed):
         raise Outage(f"GitHub's answer is not the {source.model.__name__} that was asked for.")
     fields = _adapter(source.model).dump_python(items, exclude_defaults=True)

@@ -12,6 +12,7 @@ from t3poll.github.pages import Listing, Pages
 from t3poll.github.reference import PullRef
 from t3poll.news.snapshot import (
     CI_LISTS,
+    CheckState,
     MergeFacts,
     Post,
     PostKind,
@@ -21,11 +22,14 @@ from t3poll.news.snapshot import (
     Resource,
     Snapshot,
     ThumbsUp,
+    epoch,
 )
 from t3poll.news.told import digest
+from t3poll.support import clock
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import counted
 
+_NEW_FOR = 5 * 60
 _POSTS = {
     Resource.REVIEWS: PostKind.REVIEW,
     Resource.INLINE_COMMENTS: PostKind.INLINE,
@@ -42,7 +46,7 @@ class Reading:
     branch: Listing[models.Branch]
     merge_facts: MergeFacts | None
     unread: dict[Resource, T3pollError]
-    base_reports: Reports | None = None  # None unless they were asked for.
+    base_reports: tuple[Reports, ...] | None = None  # None unless they were asked for.
 
     @property
     def version(self) -> str:
@@ -75,9 +79,12 @@ class Reading:
         pages, repository = Pages(self.client), self.reference.repository
         reports = commit_ci.with_timeouts(pages, repository, commit_ci.reports(lists))
         base_reports = self.base_reports
-        if reports.has_failure:
-            reports = commit_ci.with_steps(pages, repository, reports) if with_steps else reports
-            base_reports = base_reports or self.with_base(fresh_for=base_fresh_for).base_reports
+        has_failure = CheckState.FAILED in reports.states
+        if has_failure and with_steps:
+            reports = commit_ci.with_steps(pages, repository, reports)
+        may_await_its_first_ci = not reports.states and clock.now() < epoch(pull.created_at) + _NEW_FOR
+        if base_reports is None and (has_failure or may_await_its_first_ci):
+            base_reports = self.with_base(fresh_for=base_fresh_for).base_reports
         queue_reports = Reports()
         if facts and facts.last_removal and not facts.queued:
             queue_reports = read_queue_commit(self.client, self.reference, facts)
@@ -112,7 +119,7 @@ class Reading:
                 if reaction.content == "+1" and reaction.user and _is_app(reaction.user)
             ),
             reports=reports,
-            base_reports=base_reports or Reports(),
+            base_reports=base_reports or (),
             queue_reports=queue_reports,
             required=_required(rules, self.branch),
             required_approvals=max((rule.required_approving_review_count for rule in rules), default=0),
@@ -132,7 +139,7 @@ class Reading:
             if mended := sum(page.mended for page in listing.pages):
                 yield f"Odd entries ({where}): {counted(mended, 'item')} read with defaults."
             if skipped := sum(page.skipped for page in listing.pages):
-                yield f"Odd entries ({where}): {counted(skipped, 'item')} skipped, for lack of an id."
+                yield f"Odd entries ({where}): {counted(skipped, 'item')} skipped as unreadable."
 
 
 def canonical(reference: PullRef, pull: models.Pull) -> PullRef:

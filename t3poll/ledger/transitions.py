@@ -45,7 +45,7 @@ def begin(db: Connection, watch: Watch, baseline: "Judgement") -> Watch:
     watches.write_all(db, watch)
     watches.set_told(db, watch.id, baseline.told)
     unsent.withdraw_ending(db, watch.id)
-    unsent.withdraw(db, watch.id, baseline.still_true, now)
+    unsent.withdraw(db, watch.id, baseline.still_true or (), now)
     began = f"Watching from head {watch.head[:7]}. What is there counts as told."
     history.add(db, watch.id, now, Kind.WATCH, began)
     history.add_all(db, watch.id, now, Kind.SILENT, baseline.silences)
@@ -120,10 +120,12 @@ def record_judgement(
 ) -> Watch:
     watches.set_told(db, watch.id, judgement.told)
     history.add_all(db, watch.id, now, Kind.SILENT, judgement.silences)
-    if judgement.standing:
+    if judgement.still_true is not None:
         unsent.withdraw(db, watch.id, judgement.still_true, now)
+    if judgement.standing:
         watch = _save(db, watch, replace(watch, head=judgement.standing.head, standing=judgement.standing))
     unsent.add(db, watch, judgement.news, now)
+    unsent.reword(db, watch.id, judgement.reworded)
     after = replace(
         watch,
         version=version,

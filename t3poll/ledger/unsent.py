@@ -73,6 +73,13 @@ def add(db: Connection, watch: Watch, news: Sequence[News], now: float) -> None:
         )
 
 
+def reword(db: Connection, watch_id: str, news: Sequence[News]) -> None:
+    db.executemany(
+        "UPDATE news SET text = ? WHERE watch = ? AND subject = ? AND NOT frozen",
+        [(item.text, watch_id, item.subject) for item in news],
+    )
+
+
 def withdraw(db: Connection, watch_id: str, still_true: Collection[str], now: float) -> None:
     """Drop fleeting news that is no longer true. If it is frozen, that waits for a rejection."""
     rows = db.execute("SELECT id, subject FROM news WHERE watch = ? AND fleeting", (watch_id,)).fetchall()

@@ -10,10 +10,11 @@ from t3poll.news.ci_scope import Scope
 from t3poll.news.hearing import Hearing
 from t3poll.news.items import Standing
 from t3poll.news.pull_lag import with_known_merge_state
-from t3poll.news.snapshot import CI_LISTS, PullState, Resource, Snapshot, epoch
+from t3poll.news.snapshot import CI_LISTS, PullState, Reports, Resource, Snapshot, epoch
 from t3poll.news.told import Told, ToldCi
 
 OPTIONAL_CHECKS_WAIT = 5 * 60
+FIRST_CI_WAIT = 2 * 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +45,9 @@ def assess(hearing: Hearing, told: Told) -> Assessment:
     moved = _note_movement(hearing, told.ci, ci)
     if _only_optional_checks_linger(hearing, told.ci, ci):
         ci = ci.excusing_the_unfinished()
-    blockers = merge_blockers(snapshot, ci, ci_expected=told.ci.expected)
+    blockers = merge_blockers(
+        snapshot, ci, ci_expected=told.ci.expected or _first_ci_is_likely(hearing, told.ci)
+    )
     return Assessment(snapshot=snapshot, ci=ci, moved=moved, blockers=blockers)
 
 
@@ -58,8 +61,15 @@ def _note_movement(hearing: Hearing, told: ToldCi, ci: Ci) -> tuple[Result, ...]
     elif moved or len(before) != len(set(told.results)):
         hearing.changed = True
         told.since = hearing.now
+    told.progressed |= any(r.state.ran or (r.is_run and r.run and r.run.attempt > 1) for r in moved)
     told.expected = told.expected or ci.has_begun
     return moved
+
+
+def _first_ci_is_likely(hearing: Hearing, told: ToldCi) -> bool:
+    """Where the base has CI, a new pull request's is probably on its way."""
+    base_has_ci = any(reports != Reports() for reports in hearing.snapshot.base_reports)
+    return base_has_ci and not hearing.has_lasted(told.since, FIRST_CI_WAIT)
 
 
 def _only_optional_checks_linger(hearing: Hearing, told: ToldCi, ci: Ci) -> bool:

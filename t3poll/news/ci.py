@@ -38,15 +38,25 @@ def judge_ci(hearing: Hearing, told: Told, assessment: Assessment) -> None:
             closing = False
     if closing:
         _tell_verdict(hearing, told, ci)
+    if ci.lets_it_merge and not is_verdict_due(told.ci, ci):
+        told.streak, told.ci.in_streak = Streak(), False
     if ci.complete and ci.verdict == told.ci.verdict and not is_verdict_due(told.ci, ci):
         hearing.still_true.add(ci_subject(hearing.snapshot, "verdict", told.ci.verdicts))
     judge_base(hearing, told.ci, ci)
-    _judge_blocks(hearing, told.ci, assessment, conflicted=conflicted)
+    _judge_blocks(hearing, told.ci, ci, conflicted=conflicted)
 
     if (moved := assessment.moved) and len(hearing.news) == already:
         changes = ", ".join(f"{quoted(result.name)} {result.state}" for result in moved[:3])
         more = f" and {len(moved) - 3} more" if len(moved) > 3 else ""
         hearing.keep_quiet(f"CI moved ({changes}{more})", _why_no_verdict(told.ci, ci, conflicted=conflicted))
+
+
+def is_about_to_pass(hearing: Hearing, told: Told, ci: Ci) -> bool:
+    """Until that holds on the next poll, no other wake could say where the merge stands."""
+    conflicted = told.merge.conflicted or hearing.snapshot.mergeable is False
+    if conflicted or hearing.hurried or ci.verdict != "passed":
+        return False
+    return is_verdict_due(told.ci, ci) and not hearing.has_settled(told.ci.since)
 
 
 def is_verdict_due(told: ToldCi, ci: Ci) -> bool:
@@ -86,8 +96,6 @@ def _note_verdict(told: ToldCi, ci: Ci) -> None:
 
 def _tell_verdict(hearing: Hearing, told: Told, ci: Ci) -> None:
     _note_verdict(told.ci, ci)
-    if ci.verdict == "passed":
-        told.streak, told.ci.in_streak = Streak(), False
     label = Label.CI_PASSED if ci.verdict == "passed" else Label.CI_FINISHED
     text = f"{label}: {_describe(ci)}"
     if Resource.CHECK_RUNS in hearing.snapshot.forbidden:
@@ -98,7 +106,7 @@ def _tell_verdict(hearing: Hearing, told: Told, ci: Ci) -> None:
             text=text,
             url=f"{hearing.snapshot.url}/checks",
             subject=ci_subject(hearing.snapshot, "verdict", told.ci.verdicts),
-            wakes=not (ci.failures and is_looping(told.streak)),
+            wakes=ci.lets_it_merge or not (ci.failures and is_looping(told.streak)),
             fleeting=True,
         )
     )
@@ -121,17 +129,18 @@ def _describe(ci: Ci) -> str:
         f"{what}: {quoted_list([r.name for r in which])}." for what, which in named.items() if which
     ]
     if ci.verdict != "passed" and ci.required_have_passed:
-        sentences.append("Every required check has passed.")
+        sentences.append("No required check has failed.")
     return " ".join(sentences)
 
 
-def _judge_blocks(hearing: Hearing, told: ToldCi, assessment: Assessment, *, conflicted: bool) -> None:
-    ci = assessment.ci
+def _judge_blocks(hearing: Hearing, told: ToldCi, ci: Ci, *, conflicted: bool) -> None:
     blocks = _blocks(told, ci, conflicted=conflicted)
     # A run that comes and skips everything does not make an old block a new one.
-    if any(r.state.ran or (r.is_run and r.run and r.run.attempt > 1) for r in assessment.moved):
+    if told.progressed:
         told.blocked = [cause for cause in told.blocked if cause in blocks and cause != "stalled"]
-    if not ci.complete and (conflicted or "approval" in blocks) and not ci.having(CheckState.RUNNING):
+        told.progressed = False
+    unreported = (ci.missing or not ci.has_begun) and not ci.having(CheckState.RUNNING)
+    if unreported and (conflicted or "approval" in blocks):
         told.since = hearing.now  # Either explains why checks do not report. Their time starts afterwards.
 
     for cause, text in blocks.items():

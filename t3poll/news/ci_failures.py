@@ -1,5 +1,8 @@
 """When a failure wakes, and what comes with it."""
 
+from collections.abc import Container, Sequence
+from dataclasses import replace
+
 from t3poll.news.ci_results import Ci, Result, read_ci, run_attempt
 from t3poll.news.ci_runs import Try
 from t3poll.news.ci_scope import Scope
@@ -47,20 +50,15 @@ def failures_to_tell(hearing: Hearing, told: ToldCi, ci: Ci, *, closing: bool) -
 
 def tell_failures(hearing: Hearing, told: Told, ci: Ci, failures: list[Result], *, summary: bool) -> None:
     """With `summary` they come under the verdict, after an earlier failure."""
-    _count_head(hearing, told)
+    if any(map(ci.is_needed, failures)):
+        _count_head(hearing, told)
     on_base = failing_on_base(hearing.snapshot, failures)
     told.ci.failing_on_base |= on_base
-    label, opening = (Label.CI_FINISHED, "Also failed") if summary else (Label.CI_FAILED, "CI failed")
+    label = Label.CI_FINISHED if summary else Label.CI_FAILED
     for result in failures:
-        sentences = [f"{opening}: {', '.join(_particulars(result))}."]
-        if not ci.is_needed(result):
-            sentences.append(_not_required(ci))
-        if result.job in on_base:
-            sentences.append(f"It fails on {quoted(hearing.snapshot.base)} too.")
+        sentences = _describe(hearing.snapshot, ci, result, label, on_base)
         if result is failures[-1] and not summary:
-            if told.streak.heads >= STREAK_NAMED_FROM:
-                sentences.append(f"CI has failed on {told.streak.heads} heads in a row.")
-            sentences.append(_what_is_left(ci))
+            sentences += [_streak(told), _what_is_left(ci)]
         hearing.tell(
             News(
                 label=label,
@@ -71,6 +69,19 @@ def tell_failures(hearing: Hearing, told: Told, ci: Ci, failures: list[Result], 
                 fleeting=True,
             )
         )
+
+
+def reworded(snapshot: Snapshot, told: Told, ci: Ci, unsent: Sequence[News]) -> list[News]:
+    """Failures that still wait to be sent, without what was only so when they happened."""
+    failures = {ci_subject(snapshot, "failure", result.attempt): result for result in ci.failures}
+    waiting = [(news, failures[news.subject]) for news in unsent if news.subject in failures]
+    on_base = failing_on_base(snapshot, [result for _, result in waiting])
+    found = []
+    for news, result in waiting:
+        sentences = _describe(snapshot, ci, result, news.label, on_base)
+        sentences += [_streak(told)] if news is waiting[-1][0] else []
+        found.append(replace(news, text=" ".join(filter(None, sentences))))
+    return found
 
 
 def still_running(ci: Ci) -> list[Result]:
@@ -112,21 +123,25 @@ def judge_base(hearing: Hearing, told: ToldCi, ci: Ci) -> None:
             "An update from there may mend it here."
         )
         hearing.tell(News(label=Label.BASE_RECOVERED, text=text, subject=subject, fleeting=True))
-    if not failing.keys().isdisjoint(told.recovered_on_base):
+    mended = [result for result in ci.failures if result.job in told.recovered_on_base]
+    if mended and not failing_on_base(hearing.snapshot, mended):
         hearing.still_true.add(subject)
 
 
 def _on_base(snapshot: Snapshot, results: list[Result]) -> dict[str, Result]:
-    """How each of these jobs stands there. One whose run is not listed is known by its name alone."""
-    if not results:
-        return {}
-    base = read_ci(snapshot.base_reports, Scope())
-    by_job = {result.job: result for result in (*base.results, *base.failures)}
-    by_name = {(r.check.app, r.check.name): r for r in base.results if r.check and not r.run}
-    found = {
-        r.job: by_job.get(r.job) or (r.check and by_name.get((r.check.app, r.check.name))) for r in results
-    }
-    return {job: result for job, result in found.items() if result}
+    """The latest that is known there of each of these jobs."""
+    found: dict[str, Result] = {}
+    for reports in reversed(snapshot.base_reports if results else ()):
+        base = read_ci(reports, Scope())
+        by_job = {result.job: result for result in (*base.results, *base.failures)}
+        # One whose run is not listed is known by its name alone.
+        by_name = {(r.check.app, r.check.name): r for r in base.results if r.check and not r.run}
+        for result in results:
+            check = result.check
+            there = by_job.get(result.job) or (by_name.get((check.app, check.name)) if check else None)
+            if there and (there.state.ran or result.job not in found):
+                found[result.job] = there
+    return found
 
 
 def _count_head(hearing: Hearing, told: Told) -> None:
@@ -158,10 +173,21 @@ def _particulars(result: Result) -> list[str]:
     return found
 
 
-def _not_required(ci: Ci) -> str:
-    if ci.missing:
-        return "It is not required, though a required check may depend on it."
-    return f"It is not required{', and every required check has passed' if ci.required_have_passed else ''}."
+def _describe(snapshot: Snapshot, ci: Ci, result: Result, label: Label, on_base: Container[str]) -> list[str]:
+    opening = "CI failed" if label is Label.CI_FAILED else "Also failed"
+    sentences = [f"{opening}: {', '.join(_particulars(result))}."]
+    if not ci.is_needed(result):
+        sentences.append(
+            f"It is not required{', though a required check may depend on it' if ci.missing else ''}."
+        )
+    if result.job in on_base:
+        sentences.append(f"It fails on {quoted(snapshot.base)} too.")
+    return sentences
+
+
+def _streak(told: Told) -> str:
+    named = told.ci.in_streak and told.streak.heads >= STREAK_NAMED_FROM
+    return f"CI has failed on {told.streak.heads} heads in a row." if named else ""
 
 
 def _what_is_left(ci: Ci) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from t3poll.news.ci_runs import Try
+from t3poll.news.ci_scope import Scope
 from t3poll.news.hearing import Hearing
 from t3poll.news.snapshot import (
     ACTIONS,
@@ -153,14 +154,21 @@ def _where_the_lists_agree(hearing: Hearing, reports: Reports) -> Reports:
         else replace(run, state=CheckState.RUNNING)
         for run in reports.runs
     ]
-    unlisted = {
-        suite
-        for suite, checks in jobs.items()
-        if any(check.app == ACTIONS and check.state.finished for check in checks)
-        and not hearing.believes(f"suite {suite} has no run")
-    }
+    not_ci = {run.suite_id for run in reports.runs if not Scope().is_ci(run)}
+    bystanding = {job.name for job in reports.checks if job.suite_id in not_ci}
+    unlisted = {suite for suite, checks in jobs.items() if _awaits_its_run(hearing, checks, bystanding)}
     checks = (replace(c, state=CheckState.RUNNING) if c.suite_id in unlisted else c for c in reports.checks)
     return replace(reports, checks=tuple(checks), runs=tuple(runs))
+
+
+def _awaits_its_run(hearing: Hearing, suite: list[Check], bystanding: set[str]) -> bool:
+    """In an outage of that list a failure is still told, unless it looks like one that would not count."""
+    if not any(check.app == ACTIONS and check.state.finished for check in suite):
+        return False
+    suspect = any(check.name in bystanding or check.state is CheckState.CANCELLED for check in suite)
+    if suspect and Resource.WORKFLOW_RUNS in hearing.snapshot.unread:
+        return True
+    return not hearing.believes(f"suite {suite[0].suite_id} has no run")
 
 
 def _is_explained(hearing: Hearing, run: Run, jobs: list[Check]) -> bool:

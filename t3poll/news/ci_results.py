@@ -11,6 +11,7 @@ from t3poll.news.snapshot import ACTIONS, Check, CheckState, CommitStatus, Repor
 from t3poll.news.told import digest
 
 Verdict = Literal["none", "running", "blocked", "passed", "skipped", "failed", "cancelled", "incomplete"]
+_UNWELL = (CheckState.FAILED, CheckState.CANCELLED)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -79,15 +80,20 @@ class Ci:
     def required_have_passed(self) -> bool:
         required = [result for result in self.results if result.required and not result.gate]
         return (
-            not (self.missing or self.partial)
+            bool(required)
             and all(result.state.well for result in required)
-            and any(result.state.ran for result in required)
+            and any(result.state.ran and not result.gate for result in self.results)
+            and not (self.missing or self.partial)
         )
+
+    @property
+    def lets_it_merge(self) -> bool:
+        return self.verdict == "passed" or self.required_have_passed
 
     @property
     def tally(self) -> dict[str, int]:
         results = (result for state in CheckState for result in self.having(state))
-        return dict(Counter(r.state.value for r in results if not (r.is_run and r.state.well)))
+        return dict(Counter(r.state.value for r in results if not ((r.is_run or r.gate) and r.state.well)))
 
     @property
     def verdict(self) -> Verdict:
@@ -152,8 +158,10 @@ def _of_workflows(runs: Sequence[Run], checks: Sequence[Check], scope: Scope, no
         if is_ci or jobs[run.id]:
             # GitHub's own scanners share one workflow id, and differ only in their names.
             name = run.name if run.event == "dynamic" else ""
-            alike[run.workflow_id, run.event, name, scope.is_foreign(run)].append(run)
-            events[run.workflow_id].add(run.event)
+            # A required job that counts approvals fails after a push, and passes after a review.
+            event = "pull_request" if run.event.startswith("pull_request_review") else run.event
+            alike[run.workflow_id, event, name, scope.is_foreign(run)].append(run)
+            events[run.workflow_id].add(event)
     for group in alike.values():
         event = f" ({group[0].event})" if len(events[group[0].workflow_id]) > 1 else ""
         yield from _of_series(Series(group, jobs, now), jobs, event, scope)
@@ -164,7 +172,7 @@ def _of_series(series: Series, jobs: dict[int, list[Check]], event: str, scope: 
         return scope.ignores(job.name, f"{run.name} / {job.name}", f"{run.name}{event} / {job.name}")
 
     required = [Try(run, job) for run in series.runs for job in jobs[run.id] if _is_required(job, scope)]
-    # GitHub skips the jobs that wait for a failed one, and takes that for a pass.
+    # GitHub skips the jobs that wait for a failed or cancelled one, and takes that for a pass.
     skipped_required = {run.id for run, job in required if job.state is CheckState.SKIPPED}
     for attempt in series.current_jobs():
         run, job = attempt
@@ -174,7 +182,7 @@ def _of_series(series: Series, jobs: dict[int, list[Check]], event: str, scope: 
                 result,
                 job=digest(run.workflow_id, job.name),
                 name=f"{run.name}{event} / {job.name}",
-                required=result.required or (job.state is CheckState.FAILED and run.id in skipped_required),
+                required=result.required or (job.state in _UNWELL and run.id in skipped_required),
                 incidental=not scope.is_ci(run),
                 stuck=series.is_stuck(attempt),
                 run=run,

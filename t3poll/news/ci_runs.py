@@ -39,7 +39,7 @@ class Series:
         self._place = {run.id: place for place, run in enumerate(self.runs)}
         self._live = [run for run in self.runs if not (run.state.finished or run.unapproved)]
         self._whole = [run for run in self.runs if self._ran_to_its_end(run)]
-        self._cancelled_at = {run.id: self._cancellation(run) for run in self.runs}
+        self._first_cancellation = {run.id: self._when_cancelled(run) for run in self.runs}
         self._needless = {job.id for run in self.runs for job in self._needlessly_cancelled(run)}
 
     def current_jobs(self) -> Iterator[Try]:
@@ -80,7 +80,12 @@ class Series:
         return attempt.run.state.finished and not (attempt.job.state.finished or self._is_fresh(attempt.run))
 
     def _choose(self, tries: list[Try]) -> Try:
-        decided = max((place for place, each in enumerate(tries) if self._counts(each)), default=-1)
+        counting = [place for place, each in enumerate(tries) if self._counts(each)]
+        uncancelled = [place for place in counting if tries[place].run.state is not CheckState.CANCELLED]
+        # Of two duplicates the newer can be the one that is cancelled, so its failure goes by time.
+        since = max((tries[place].job.completed_at for place in uncancelled), default="")
+        later = [place for place in counting if tries[place].job.completed_at > since]
+        decided = max(uncancelled + later or counting, default=-1)
         for each in reversed(tries[decided + 1 :]):
             if not (each.job.state.finished or self.is_stuck(each)):
                 return each
@@ -94,11 +99,12 @@ class Series:
         if run.state is not CheckState.CANCELLED or attempt.predates_attempt:
             return job.state.ran
         # A cancellation can itself make jobs fail. A failure from before it is a real one.
-        failed_at = epoch(job.completed_at)
-        return job.state is CheckState.FAILED and 0 < failed_at <= self._cancelled_at[run.id] - _MOMENT
+        failed_at = epoch(job.completed_at) if job.state is CheckState.FAILED else 0
+        came_first = _had_begun(job) and failed_at <= self._first_cancellation[run.id]
+        return failed_at > 0 and (came_first or failed_at <= epoch(run.moved_at) - _MOMENT)
 
     def _is_deferred(self, attempt: Try) -> bool:
-        if not self._counts(attempt):
+        if attempt.run.state is CheckState.CANCELLED or not self._counts(attempt):
             return any(run is not attempt.run or attempt.predates_attempt for run in self._live)
         earliest = self._place[attempt.run.id] + (not attempt.predates_attempt)
         return any(self._place[run.id] >= earliest for run in self._live)
@@ -110,15 +116,15 @@ class Series:
         if not (cancelled and others):
             return []
         jobs = self._jobs[others[-1].id]
-        skipped = _stems(job for job in jobs if job.state is CheckState.SKIPPED)
-        cancelled_stems = _stems(iter(cancelled))
+        skipped = tuple({_stem(job) for job in jobs if job.state is CheckState.SKIPPED})
+        stems = {_stem(job) for job in cancelled}
+        redone = {stem for stem in stems if any(job.state.ran and job.name.startswith(stem) for job in jobs)}
         # A run that a label starts can cancel the tests and then skip them. One that does the cancelled
         # work again skips only what would have been skipped anyway.
-        took_over = any(job.state.ran and job.name.startswith(cancelled_stems) for job in jobs)
         return [
             job
             for job in cancelled
-            if not job.name.startswith(skipped) or (took_over and not _had_begun(job))
+            if (redone and not _had_begun(job)) or (_stem(job) in redone and not job.name.startswith(skipped))
         ]
 
     def _did_all_of(self, newer: Run, older: Run) -> bool:
@@ -141,16 +147,16 @@ class Series:
         timed_out = run.state is CheckState.CANCELLED and any(job.timed_out for job in jobs)
         return replace(run, state=CheckState.FAILED) if timed_out else run
 
-    def _cancellation(self, run: Run) -> float:
+    def _when_cancelled(self, run: Run) -> float:
         ends = [epoch(job.completed_at) for job in self._jobs[run.id] if job.state is CheckState.CANCELLED]
-        return min(ends, default=epoch(run.moved_at))
+        return min(ends, default=0.0)
 
     def _is_fresh(self, run: Run) -> bool:
         return self._now < run.seen_at + JOBS_LAG
 
 
-def _stems(jobs: Iterator[Check]) -> tuple[str, ...]:
-    return tuple({_EXPANSION.sub("", job.name) for job in jobs})
+def _stem(job: Check) -> str:
+    return _EXPANSION.sub("", job.name)
 
 
 def _had_begun(job: Check) -> bool:

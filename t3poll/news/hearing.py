@@ -20,9 +20,11 @@ class Hearing:
     hurried: bool = False  # No poll follows this one, so no rule waits to be sure.
 
     news: list[News] = field(default_factory=list)
+    reworded: list[News] = field(default_factory=list)
     silences: list[str] = field(default_factory=list)  # What changed, and the rule that kept it quiet.
     still_true: set[str] = field(default_factory=set)  # The subjects of fleeting news that hold.
     look_at: float | None = None  # When a rule needs a read, changed or not.
+    concluded: bool = False  # Every rule has had its turn.
     ci_awaited: bool = False
     changed: bool = False
     pushed: bool = False

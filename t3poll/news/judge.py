@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from t3poll.news import merge, pull_lag
 from t3poll.news.assessment import Assessment, assess
-from t3poll.news.ci import judge_ci
+from t3poll.news.ci import is_about_to_pass, judge_ci
+from t3poll.news.ci_failures import reworded
 from t3poll.news.feedback import judge_feedback
 from t3poll.news.hearing import Hearing
-from t3poll.news.items import News, Options, Standing
+from t3poll.news.items import Label, News, Options, Standing
 from t3poll.news.snapshot import PullState, Snapshot
 from t3poll.news.told import Told, ToldCi
 from t3poll.news.unread import judge_unread
@@ -31,8 +32,10 @@ class Judgement:
     told: str
     news: tuple[News, ...]
     silences: tuple[str, ...]
-    standing: Standing | None  # None if the snapshot is in doubt, and nothing was concluded from it.
-    still_true: frozenset[str]  # Unsent fleeting news about anything else is withdrawn.
+    reworded: tuple[News, ...]  # In place of unsent news on the same subjects.
+    # Both are None where the snapshot is in doubt, and what was concluded before stands.
+    standing: Standing | None
+    still_true: frozenset[str] | None  # Unsent fleeting news about anything else is withdrawn.
     look_at: float | None  # When a rule needs a read, changed or not.
     busy_until: float  # Until when the short gap applies.
     awaits_base: bool
@@ -49,7 +52,7 @@ def baseline(snapshot: Snapshot, options: Options, now: float) -> Judgement:
     standing = _apply_rules(hearing, told, Outbox())
     hearing.news.clear()
     hearing.silences = list(snapshot.oddities)
-    return _conclude(hearing, told, standing)
+    return _conclude(hearing, told, standing, Outbox())
 
 
 def judge(
@@ -62,7 +65,7 @@ def judge(
     standing = _apply_rules(hearing, told, outbox)
     if hearing.changed:
         told.changed_at = now
-    return _conclude(hearing, told, standing)
+    return _conclude(hearing, told, standing, outbox)
 
 
 def assess_now(told_before: str | None, snapshot: Snapshot, options: Options, now: float) -> Assessment:
@@ -78,7 +81,10 @@ def _apply_rules(hearing: Hearing, told: Told, outbox: Outbox) -> Standing | Non
         return None
     _follow_head(hearing, told)
     if pull_lag.is_briefly_closed(hearing, told.pull):
-        return None
+        snapshot = hearing.snapshot
+        return Standing(
+            head=snapshot.head, branch=snapshot.branch, base=snapshot.base, blockers=("it is closed",)
+        )
     assessment = assess(hearing, told)
     # On a pull request that has ended, GitHub's merge fields mean nothing.
     is_open = hearing.snapshot.state is PullState.OPEN
@@ -88,7 +94,9 @@ def _apply_rules(hearing: Hearing, told: Told, outbox: Outbox) -> Standing | Non
             return None
         if not pull_lag.facts_hold(hearing, told.pull, assessment.blockers):
             return None
-        merge.judge_base_change(hearing, told.merge)
+        if is_about_to_pass(hearing, told, assessment.ci):
+            return None
+        merge.judge_base_change(hearing, told.merge, outbox.last_sent)
         merge.judge_conflict(hearing, told.merge)
         merge.judge_queue(hearing, told.merge)
     judge_feedback(hearing, told.feedback, automatic_wakes=outbox.automatic_wakes)
@@ -103,6 +111,7 @@ def _apply_rules(hearing: Hearing, told: Told, outbox: Outbox) -> Standing | Non
     else:
         merge.judge_end(hearing)
     hearing.weigh_absent_doubts()
+    hearing.concluded = True
     return assessment.standing
 
 
@@ -110,6 +119,7 @@ def _follow_head(hearing: Hearing, told: Told) -> None:
     snapshot = hearing.snapshot
     if told.head != snapshot.head or told.merge.base not in ("", snapshot.base):
         told.pull.mergeable, told.pull.merge_state = None, "unknown"
+        told.ci.failing_on_base, told.ci.recovered_on_base = {}, []
     if told.head != snapshot.head:
         told.head, told.shelved = snapshot.head, []
         told.ci = ToldCi(since=hearing.now, expected=told.ci.expected)
@@ -124,7 +134,10 @@ def _judge_outbox(hearing: Hearing, told: Told, assessment: Assessment, outbox: 
     # A run that is queued for a moment and then skips must not cost the agent the failure that it deferred.
     subjects = {news.subject for news in hearing.news}
     shelved = [news for news in told.shelved if news.subject not in subjects]
-    hearing.news += [news for news in shelved if news.subject in hearing.still_true]
+    revived = [news for news in shelved if news.subject in hearing.still_true]
+    hearing.news += revived
+    if assessment.moved or revived:
+        hearing.reworded = reworded(hearing.snapshot, told, assessment.ci, [*outbox.fleeting, *revived])
     of_ci = [news for news in (*shelved, *outbox.fleeting) if news.subject.startswith(f"ci:{told.head[:12]}")]
     told.shelved = [news for news in of_ci if news.subject not in hearing.still_true]
 
@@ -134,7 +147,8 @@ def _judge_outbox(hearing: Hearing, told: Told, assessment: Assessment, outbox: 
         merge.judge_readiness(hearing, readiness, wake_is_due=wake_is_due)
 
 
-def _conclude(hearing: Hearing, told: Told, standing: Standing | None) -> Judgement:
+def _conclude(hearing: Hearing, told: Told, standing: Standing | None, outbox: Outbox) -> Judgement:
+    unsent = (*hearing.news, *outbox.fleeting, *told.shelved)
     busy_until = 0.0 if told.changed_at is None else told.changed_at + BUSY_AFTER_CHANGE
     if hearing.ci_awaited and hearing.look_at is not None:
         # CI that is awaited always has a time limit, and the read at that moment judges anew.
@@ -144,11 +158,13 @@ def _conclude(hearing: Hearing, told: Told, standing: Standing | None) -> Judgem
         news=tuple(hearing.news),
         silences=tuple(hearing.silences),
         standing=standing,
-        still_true=frozenset(hearing.still_true),
+        reworded=tuple(hearing.reworded),
+        still_true=frozenset(hearing.still_true) if hearing.concluded else None,
         look_at=hearing.look_at,
         busy_until=busy_until,
-        awaits_base=bool(told.ci.failing_on_base),
+        awaits_base=bool(told.ci.failing_on_base)
+        or any(each.label is Label.BASE_RECOVERED for each in unsent),
         says_where_it_stands=told.ci.expected or bool(standing and standing.blockers),
-        ended=standing is not None and hearing.snapshot.state is not PullState.OPEN,
+        ended=hearing.concluded and hearing.snapshot.state is not PullState.OPEN,
         person_acted=hearing.pushed or hearing.other_person_wrote,
     )

@@ -22,14 +22,15 @@ _REMOVAL_REASONS = {
 _UNTOLD_CAUSES = (Cause.GATE, Cause.DRAFT, Cause.CHANGES, Cause.APPROVAL, Cause.THREADS, Cause.HIDDEN_RULE)
 
 
-def judge_base_change(hearing: Hearing, told: ToldMerge) -> None:
-    base = hearing.snapshot.base
+def judge_base_change(hearing: Hearing, told: ToldMerge, last_sent: Standing | None) -> None:
+    base, known = hearing.snapshot.base, last_sent.base if last_sent else told.base
     hearing.still_true.add(f"base:{base}")
     if told.base not in ("", base):
         hearing.changed = True
         told.conflict_head = told.behind_head = ""
-        text = f"Base changed from {quoted(told.base)} to {quoted(base)}."
-        hearing.tell(News(label=Label.BASE_CHANGED, text=text, subject=f"base:{base}", fleeting=True))
+        if base != known:
+            text = f"Base changed from {quoted(known)} to {quoted(base)}."
+            hearing.tell(News(label=Label.BASE_CHANGED, text=text, subject=f"base:{base}", fleeting=True))
     told.base = base
 
 
@@ -113,7 +114,7 @@ def readiness_news(told: Told, assessment: Assessment, last_sent: Standing | Non
     if last_sent is None or told.merge.queued:
         return None
     if last_sent.blockers:
-        passed = concluded and (ci.verdict == "passed" or ci.required_have_passed)
+        passed = concluded and ci.lets_it_merge
         if blockers or not passed or last_sent.head != assessment.snapshot.head:
             return None
         text = "Ready to merge: what blocked it is gone."

@@ -167,9 +167,9 @@ class Reports:
     runs: tuple[Run, ...] = ()
 
     @property
-    def has_failure(self) -> bool:
+    def states(self) -> set[CheckState]:
         reported: tuple[Check | CommitStatus | Run, ...] = (*self.checks, *self.statuses, *self.runs)
-        return any(each.state is CheckState.FAILED for each in reported)
+        return {each.state for each in reported}
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -214,7 +214,8 @@ class Snapshot:
     inline_comments: int = 0  # By the pull request's own count.
     thumbs: tuple[ThumbsUp, ...] = ()
     reports: Reports = field(default_factory=Reports)
-    base_reports: Reports = field(default_factory=Reports)  # Read only while a failure may come from there.
+    # On the base's tip and, while that is unfinished, its parent. Read only when they can explain something.
+    base_reports: tuple[Reports, ...] = ()
     queue_reports: Reports = field(default_factory=Reports)  # On the commit that the queue gave up.
     required: tuple[Required, ...] = ()
     required_approvals: int = 0

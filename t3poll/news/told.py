@@ -49,6 +49,7 @@ class ToldCi:
     expected: bool = False  # This head or an earlier one has had CI.
     results: list[str] = field(default_factory=list)  # Their marks.
     since: float = 0.0  # When they last moved.
+    progressed: bool = False  # Something has really run, or been run again, since `blocked` was judged.
 
     failures: list[str] = field(default_factory=list)  # The attempts whose failure was told.
     later_failures_since: float | None = None

@@ -148,6 +148,7 @@ def test_batch_that_times_out_is_halved_and_stays_so(world, fleet):
 
 def test_one_read_of_a_base_serves_all_its_pull_requests(world, fleet):
     world.pull.do("base_job", name="test", state="failure")
+    world.sleep(31)  # Its last read may be just before.
     for pull in fleet[:5]:
         pull.apply(run("failure"), job("test", "failure"))
     assert "".join(world.run(61)).count('It fails on "main" too.') == 5

@@ -57,6 +57,7 @@ def test_part_that_stays_unreadable_wakes_once_after_an_hour(world, path):
 
 
 def test_list_that_asks_for_a_pause_pauses_only_itself(world):
+    world.pull.apply(*green())
     world.watch()
     world.github.intercept = lambda request, answer: (
         Response(503, headers={"Retry-After": "600"}) if request.path.endswith("/runs") else answer(request)

@@ -121,3 +121,26 @@ def test_a_pass_or_the_owners_word_ends_a_streak_of_failures(world):
     assert "12 heads in a row" in only(fail("b"))
     only(world.step(op("push"), *green("c")))
     assert "in a row" not in only(fail("d"))
+
+
+def test_optional_check_that_is_always_red_makes_no_streak(world):
+    world.pull.do("require", contexts=["test"])
+    world.watch()
+    advice = op("check", app="scanner", name="advice", state="failure")
+    for number in range(11):
+        assert "in a row" not in only(world.step(op("push"), *green(str(number)), advice))
+    assert "CI / test" in only(world.step(op("push"), run("failure"), job("test", "failure")))
+
+
+def test_new_pull_request_is_not_ready_before_its_first_ci_where_the_base_has_some(world):
+    world.pull.do("base_job", name="test", state="success")
+    assert world.watch()["current"]["blocksMerge"] == ["CI has not started"]
+    assert world.run(130) == []
+    assert last_line(only(world.step(comment("c")))) == "Ready to merge."
+
+
+def test_approval_and_pass_that_come_together_are_one_wake(world):
+    world.pull.apply(*running("test"))
+    world.watch()
+    wake = only(world.step(*green(), op("review", id="r", by="alice", state="APPROVED")))
+    assert wake.startswith("[t3poll] CI passed, Approved:")

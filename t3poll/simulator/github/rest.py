@@ -232,7 +232,10 @@ def branch(repository: Repository, name: str) -> Record:
     }
     return {
         "name": name,
-        "commit": {"sha": repository.tip(name).sha},
+        "commit": {
+            "sha": repository.tip(name).sha,
+            "parents": [{"sha": parent.sha} for parent in repository.branches[name][-2:-1]],
+        },
         "protected": Rules() != classic or Rules() != repository.ruleset_of(name),
         "protection": {"enabled": classic != Rules(), "required_status_checks": checks},
     }
