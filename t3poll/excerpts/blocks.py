@@ -11,7 +11,7 @@ _MANY_LINES = 4_096
 _STAMP = re.compile("\n\ufeff?" r"\d{4}-\d\d-\d\dT[\d:.]+Z ?")
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _RED = re.compile(rb"\x1b\[(?:\d;)*(?:31|91|41)[;m]")
-_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\x1b"))
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\x1b\a"))  # The last two begin and end sequences.
 
 
 class Block(NamedTuple):

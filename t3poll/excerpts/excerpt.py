@@ -10,6 +10,7 @@ from t3poll.excerpts.steps import Line, steps_of
 from t3poll.excerpts.weighing import weigh
 
 _TELLING = 0.35
+_DULL_SURCHARGE = 3  # So that passing tests do not fill all that is ample.
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,16 @@ class Excerpt:
     def best(self, room: int, *, ample: int | None = None) -> Iterator[Line]:
         """Past `ample` bytes, room goes only to lines that tell of a failure."""
         taken: set[int] = set()
-        used = GAP_BYTES
+        used, dull = GAP_BYTES, 0
         for line in self.lines:
             neighbours = (line.number - 1 in taken) + (line.number + 1 in taken)
             needed = cost(line.text) + GAP_BYTES * (1 - neighbours)
-            if used + needed <= (room if ample is None or line.worth >= _TELLING else min(room, ample)):
+            is_wanted = (
+                ample is None or line.worth >= _TELLING or used + needed + _DULL_SURCHARGE * dull <= ample
+            )
+            if is_wanted and used + needed <= room:
                 used += needed
+                dull += needed * line.signal.is_dull
                 taken.add(line.number)
                 yield line
             elif needed < room // 2:  # Else it is this line that is too long, and others may fit.

@@ -30,8 +30,8 @@ class Likeness:
         }
         self._gists = {number: _COUNT.sub("0", text).strip() for number, text in self._texts.items()}
         self._all_texts, self._all_gists = set(self._texts.values()), set(self._gists.values())
-        dull = (Signal.PASS, Signal.ROUTINE, Signal.ECHO)
-        self._core = [line for line in excerpt.best(_CORE_BYTES) if line.text and line.signal not in dull]
+        said = (line for line in excerpt.best(_CORE_BYTES) if line.text and not line.signal.is_dull)
+        self._core = [line for line in said if line.signal is not Signal.ECHO]
         self._failures = [line for line in self._core if line.signal in (Signal.FAILURE, Signal.CAUSE)]
 
     def is_like(self, other: "Likeness") -> bool:

@@ -23,6 +23,10 @@ class Signal(Enum):
     HINT = 0.35
     NONE = 0.02
 
+    @property
+    def is_dull(self) -> bool:
+        return self in (Signal.PASS, Signal.ROUTINE)
+
 
 # A row that begins with ^ is tried at the start of a line, past its indent and its prefixes. Any other is
 # tried everywhere, which is quick only if it begins with a plain character.

@@ -26,7 +26,6 @@ _SAME_SHAPE = 0.08
 _SAME_SIGNAL = 0.3
 _SAME_KIND = 0.1
 
-_DULL = (Signal.PASS, Signal.ROUTINE)
 _DULL_SHARE = 0.3
 _COMMON_SHARE = 0.5  # For a line that opens as many others do.
 _COMMON_FROM = 30
@@ -61,7 +60,7 @@ def _weigh_end(step: Sequence[Line], end: int, scale: float) -> None:
         distance = 0.0
         for line in lines:
             is_common = openings[line.shape[:_OPENING]] > _COMMON_FROM
-            share = _DULL_SHARE if line.signal in _DULL else _COMMON_SHARE if is_common else 1.0
+            share = _DULL_SHARE if line.signal.is_dull else _COMMON_SHARE if is_common else 1.0
             _raise(line, scale * share / (1 + distance / half))
             distance += share * len(line.text)
 
@@ -82,7 +81,7 @@ def _weigh_signals(step: Sequence[Line], scale: float) -> None:
 def _spread(strengths: Iterable[tuple[Line, float]], half: int) -> None:
     source, distance = 0.0, 0
     for line, strength in strengths:
-        if line.signal in _DULL:
+        if line.signal.is_dull:
             source *= _DULL_SHARE
         carried = source / (1 + distance / half)
         _raise(line, max(strength, carried))

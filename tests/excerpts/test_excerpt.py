@@ -71,6 +71,15 @@ def test_room_past_the_ample_goes_only_to_failures():
     assert sizes[0] <= 5_000 < 8_000 < sizes[1]
 
 
+def test_passing_tests_do_not_fill_what_is_ample():
+    log = log_of(*step("go test", *(f"ok  example.com/{name(n)}" for n in range(400)), EXIT))
+    assert len(excerpt_of([log.encode()], 9_000).text(9_000, ample=7_000)) < 2_500
+
+
+def test_terminal_sequences_leave_no_trace():
+    assert excerpt(log_of("\x1b]0;a title\x07\x1b[2Jplain\x00\u202e\x9b text")) == "plain text"
+
+
 def test_long_line_keeps_its_error_and_a_progress_bar_its_last_state():
     shown = excerpt(log_of(f"{'a' * 50_000} error: no disk {'z' * 50_000}", "10%\r50%\r100%", EXIT))
     assert "error: no disk" in shown
