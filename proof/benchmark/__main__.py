@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from proof.benchmark import busy_hour, commands, measuring, sizes, watching
+from proof.benchmark import busy_hour, commands, logs, measuring, sizes, watching
 from proof.sandbox import enter, options
 from tests.stage import Stage
 
@@ -18,6 +18,7 @@ ALONE = (
     commands.start_up,
     commands.webhook_to_wake,
     sizes.three_sizes,
+    logs.huge_logs,
     watching.ten_thousand_polls,
     busy_hour.five_hundred_pulls,
 )
