@@ -62,11 +62,11 @@ class _Promise:
     def of(self, block: Block) -> float:
         samples = list(dict.fromkeys(_samples(self._new_lines(block))))[:_MOST_SAMPLES]
         matches = set(map(match, Block(0, 0, b"\n".join(samples)).text().split("\n")))
-        promise = max(self._fresh(found.row) * found.signal.value for found in matches)
+        promise = max(self._fresh(found.row) * found.signal.strength for found in matches)
         if RUNNER_ERROR.encode() in block.data:
             promise += self._fresh(RUNNER_ERROR)
         if STEP_START.encode() in block.data:
-            promise += self._fresh(STEP_START) * Signal.HINT.value
+            promise += self._fresh(STEP_START) * Signal.HINT.strength
         return promise
 
     def _new_lines(self, block: Block) -> bytes:

@@ -1,6 +1,7 @@
 """What a line says about a failure, by itself. All knowledge of particular tools is in this table."""
 
 import re
+from collections.abc import Callable
 from enum import Enum
 from functools import cache
 from typing import NamedTuple
@@ -23,9 +24,9 @@ class Signal(Enum):
     HINT = 0.35
     NONE = 0.02
 
-    @property
-    def is_dull(self) -> bool:
-        return self in (Signal.PASS, Signal.ROUTINE)
+    def __init__(self, strength: float) -> None:
+        self.strength = strength
+        self.is_dull = self.name in ("PASS", "ROUTINE")
 
 
 # A row that begins with ^ is tried at the start of a line, past its indent and its prefixes. Any other is
@@ -112,15 +113,21 @@ class Match(NamedTuple):
     row: str = ""  # Lines that match one row of the table are of one kind.
 
 
+_NO_MATCH = Match(Signal.NONE)
+
+
 def match(line: str) -> Match:
     said = _PREFIXES.sub("", line, count=1)
-    for signal, rows in _table().items():
-        for row in rows:
-            if row.match(said) if row.pattern.startswith("^") else row.search(said):
-                return Match(signal, row.pattern)
-    return Match(Signal.NONE)
+    for found, matches in _rows():
+        if matches(said):
+            return found
+    return _NO_MATCH
 
 
 @cache
-def _table() -> dict[Signal, list[re.Pattern[str]]]:
-    return {signal: list(map(re.compile, rows)) for signal, rows in _PATTERNS.items()}
+def _rows() -> list[tuple[Match, Callable[[str], object]]]:
+    return [
+        (Match(signal, row), re.compile(row).match if row.startswith("^") else re.compile(row).search)
+        for signal, rows in _PATTERNS.items()
+        for row in rows
+    ]

@@ -71,7 +71,7 @@ def _weigh_signals(step: Sequence[Line], scale: float) -> None:
     strengths = []
     for line in step:
         repeats = (1 + _SAME_SIGNAL * shapes[line.shape]) * (1 + _SAME_KIND * kinds[line.kind]) ** 0.5
-        strengths.append(scale * line.signal.value / repeats)
+        strengths.append(scale * line.signal.strength / repeats)
         shapes[line.shape] += 1
         kinds[line.kind] += 1
     _spread(zip(step, strengths, strict=True), _AFTER_A_SIGNAL)
