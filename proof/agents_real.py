@@ -1,14 +1,16 @@
-"""Wake the real Claude Code, Codex and OpenCode, closed and open, with a scripted model behind them."""
+"""Chat with the real agent CLIs, and wake them closed and open, with a scripted model behind them."""
 
 import json
 import shlex
 import time
+from collections.abc import Callable
 from typing import Any
 
 import psutil
 
-from proof.agents_stage import CLIS, TOOLS, Stage, install
-from proof.sandbox import check, enter, options, until
+from proof import agents_chats
+from proof.agents_stage import CLIS, TOOLS, Stage, comment, install, opening
+from proof.sandbox import check, enter, install_node, options, until
 from proof.scripted_model import Say, Shell, Write
 from t3poll.simulator.github import Pull
 
@@ -38,10 +40,6 @@ MODES = {
 AT_ITS_PROMPT = {"claude": "shift+tab", "codex": "scripted default", "opencode": "ctrl+p"}
 
 
-def opening(pull: Pull) -> str:
-    return f"Remember otter-{pull.number}. WATCH {pull.url}"
-
-
 def watched(stage: Stage, provider: str, arguments: list[str]) -> tuple[Pull, str]:
     pull = stage.new_pull()
     session = stage.headless(provider, opening(pull), *arguments)
@@ -53,28 +51,13 @@ def watched(stage: Stage, provider: str, arguments: list[str]) -> tuple[Pull, st
     return pull, session
 
 
-def comment(pull: Pull, path: str = "src/upload.py") -> None:
-    pull.do("inline", id=f"comment {len(pull.inlines)}", by="alice", body="Please rename this.", path=path)
-
-
-def check_woken(stage: Stage, pull: Pull, times: int = 1) -> None:
-    """After several more polls, so that a repeat would have shown."""
-    polls = len(stage.github.served)
-    until(lambda: len(stage.github.served) > polls + 20, "more polls")
-    wakes = stage.wakes(pull)
-    check(
-        len(wakes) == times, f"the model got {times} wake(s) for {times} change(s)", [w.prompt for w in wakes]
-    )
-    check(f"otter-{pull.number}." in wakes[-1].body, "the wake came with the session's history")
-
-
 def closed_session(stage: Stage, provider: str) -> None:
     pull, _ = watched(stage, provider, EDITING[provider])
     target = stage.project / f"fixed-by-{provider}.txt"
     stage.on_wake = [Write(target)]
     comment(pull, path="see @private.txt now")
     turn = stage.turn_that_ended(pull)
-    check_woken(stage, pull)
+    stage.check_woken(pull)
     check(
         turn["mode"] == MODES[provider][0] and target.exists(), f"it may still edit, in {turn['mode']}", turn
     )
@@ -120,7 +103,7 @@ def consumer_killed_mid_turn(stage: Stage, provider: str) -> None:
     until(lambda: stage.watch_of(pull)["lastTurn"]["started_at"] != first["started_at"], "the second wake")
     turn = stage.turn_that_ended(pull)
     check(turn["state"] == "finished", "a consumer started with no model key sent the next wake", turn)
-    check_woken(stage, pull, 2)
+    stage.check_woken(pull, 2)
 
 
 def open_session(stage: Stage, provider: str, *arguments: str) -> None:
@@ -145,14 +128,14 @@ def open_session(stage: Stage, provider: str, *arguments: str) -> None:
         check(
             turn["state"] == "delivered", "the open session took the wake, and answered on its screen", turn
         )
-        check_woken(stage, pull)
+        stage.check_woken(pull)
         check(SECRET not in stage.wakes(pull)[0].body, "an @path in the wake pulled in nothing")
     if provider == "codex" and not arguments:
         stage.run("codex", "app-server", "daemon", "stop")
     comment(pull)
     turn = stage.turn_that_ended(pull, after=turn)
     check(turn["state"] == "finished" and turn["mode"] == MODES[provider][0], "closed, it was resumed", turn)
-    check_woken(stage, pull, 2)
+    stage.check_woken(pull, 2)
     check("Awake." in stage.wakes(pull)[-1].body, "the turn in the terminal is part of that history")
 
 
@@ -168,7 +151,7 @@ def codex_closes_on_a_queued_wake(stage: Stage, provider: str) -> None:
         until(lambda: "queue" in str(stage.watch_of(pull)["deliveryStatus"]), "the wake to be queued")
     turn = stage.turn_that_ended(pull)
     check(turn["state"] == "finished", "the wake that was left in the queue ran after Codex closed", turn)
-    check_woken(stage, pull)
+    stage.check_woken(pull)
     stage.headless(provider, "Carry on.", "resume", session)
     check(stage.model.asked[-1].body.count("(t3poll wake ") == 1, "a later turn finds it in the history once")
 
@@ -214,66 +197,43 @@ def claude_holds_the_wake(stage: Stage, provider: str) -> None:
         )
     turn = stage.turn_that_ended(pull)
     check(turn["state"] == "finished", "once it had closed, it was resumed", turn)
-    check_woken(stage, pull)
-
-
-def chat(stage: Stage, provider: str) -> None:
-    def turn(*arguments: str) -> list[dict[str, Any]]:
-        stream = stage.run(stage.sandbox.t3poll, "chat", "--provider", provider, *arguments)
-        return [json.loads(line) for line in stream.splitlines()]
-
-    first = turn("Remember heron.")[0]
-    if provider == "codex":
-        stage.t3poll("config", "set", "providers.codex.shadow_home", "~/second account")
-    target = stage.project / f"chat-with-{provider}.txt"
-    stage.on_wake = [Write(target)]
-    events = turn("--resume", first["session_id"], "[t3poll] Edit.")
-    check(
-        events[0] == first and "heron" in stage.model.asked[-1].body,
-        "a follow-up resumed the session",
-        events,
-    )
-    statuses = [event["status"] for event in events if event["type"] == "tool-end"]
-    check(statuses == ["denied"] and not target.exists(), "by default an edit is denied", events)
-    stage.t3poll("config", "set", "auto_accept_edits", "true")
-    events = turn("--resume", first["session_id"], "[t3poll] Edit.")
-    check(
-        target.exists() and events[-1]["usage"]["output_tokens"], "with auto_accept_edits it is made", events
-    )
-    for key in ("auto_accept_edits", "providers.codex.shadow_home"):
-        stage.t3poll("config", "unset", key)
+    stage.check_woken(pull)
 
 
 def open_session_without_daemon(stage: Stage, provider: str) -> None:
     open_session(stage, provider, "--no-daemon")
 
 
+def cases_of(provider: str) -> list[Callable[[Stage, str], None]]:
+    if provider not in MODES:
+        return agents_chats.cases_of(provider)
+    own = {
+        "claude": [claude_keeps_its_tool_rules, claude_holds_the_wake],
+        "codex": [codex_closes_on_a_queued_wake, open_session_without_daemon],
+    }
+    wakes = [closed_session, mode_is_never_widened, consumer_killed_mid_turn, watch_from_the_agents_shell]
+    return [*wakes, *agents_chats.cases_of(provider), *own.get(provider, []), open_session]
+
+
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--provider", choices=list(CLIS), action="append", help="only this one")
+    parser.add_argument("--case", action="append", help="only the case of this name")
     arguments = parser.parse_args()
     programs = {provider: install(provider) for provider in arguments.provider or CLIS}
-    stage = Stage(enter(arguments.t3poll, tools=TOOLS), programs)
+    node = install_node()
+    sandbox = enter(arguments.t3poll, tools=tuple(tool for tool in TOOLS if tool != "node"))
+    stage = Stage(sandbox, programs | {"node": node})
     (stage.project / "private.txt").write_text(SECRET)
 
     began = time.monotonic()
     for provider in programs:
-        cases = [
-            closed_session,
-            mode_is_never_widened,
-            consumer_killed_mid_turn,
-            watch_from_the_agents_shell,
-            chat,
-        ]
-        if provider == "claude":
-            cases += [claude_keeps_its_tool_rules, claude_holds_the_wake]
-        if provider == "codex":
-            cases += [codex_closes_on_a_queued_wake, open_session_without_daemon]
-        for case in [*cases, open_session]:
-            print(f"\n{provider} {CLIS[provider][1]}: {case.__name__.replace('_', ' ')}")
-            stage.on_wake = [Say("Awake.")]
-            case(stage, provider)
-            stage.t3poll("stop", "--all")
+        for case in cases_of(provider):
+            if not arguments.case or case.__name__ in arguments.case:
+                print(f"\n{provider} {CLIS[provider][1]}: {case.__name__.replace('_', ' ')}")
+                stage.on_wake = [Say("Awake.")]
+                case(stage, provider)
+                stage.t3poll("stop", "--all")
             if provider == "opencode":  # Its first case shows that the caller is known without the plugin.
                 stage.install_plugin()
     print(f"\nAll held, in {time.monotonic() - began:.0f} s.")

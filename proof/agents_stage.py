@@ -12,8 +12,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from proof.sandbox import Sandbox, npm_package, until
-from proof.scripted_model import Asked, Mcp, Part, Say, ScriptedModel
+from proof.sandbox import Sandbox, check, npm_package, until
+from proof.scripted_model import Asked, Mcp, Part, Say, ScriptedModel, Shell
 from t3poll.agents.opencode.installation import PLUGIN
 from t3poll.simulator.github import GitHubSimulator, Pull
 
@@ -21,6 +21,8 @@ CLIS = {
     "claude": ("@anthropic-ai/claude-code", "2.1.358"),
     "codex": ("@openai/codex", "0.177.4"),
     "opencode": ("opencode-ai", "1.19.5"),
+    "copilot": ("@github/copilot", "1.0.102"),
+    "qwen": ("@qwen-code/qwen-code", "0.24.4"),
 }
 TOOLS = ("node", "tmux", "bash", "ps", "touch", "mkdir")
 
@@ -35,6 +37,14 @@ def install(provider: str) -> Path:
     """The program as npm puts it on a user's PATH."""
     name, version = CLIS[provider]
     return npm_package(name, version).parents[name.count("/")] / ".bin" / provider
+
+
+def opening(pull: Pull) -> str:
+    return f"Remember otter-{pull.number}. WATCH {pull.url}"
+
+
+def comment(pull: Pull, path: str = "src/upload.py") -> None:
+    pull.do("inline", id=f"comment {len(pull.inlines)}", by="alice", body="Please rename this.", path=path)
 
 
 class Stage:
@@ -87,6 +97,8 @@ class Stage:
     def _script(self, asked: Asked) -> Sequence[Part]:
         if asked.after_tool:
             return [Say("That is done.")]
+        if delegated := re.search(r"AS A SUBAGENT, RUN (.+)", asked.prompt):
+            return [Shell(delegated[1])]
         if "[t3poll]" in asked.prompt:
             self.model_may_answer.wait()
             return self.on_wake
@@ -97,7 +109,7 @@ class Stage:
     def new_pull(self) -> Pull:
         return self.github.add_pull(next(self._numbers))
 
-    def run(self, *command: str | Path, stdin: str = "") -> str:
+    def run(self, *command: str | Path, stdin: str = "", may_fail: bool = False) -> str:
         environment = self.environment | {"PWD": str(self.project)}
         result = subprocess.run(
             command,
@@ -108,7 +120,7 @@ class Stage:
             text=True,
             timeout=180,
         )
-        if result.returncode:
+        if result.returncode and not may_fail:
             raise SystemExit(
                 f"FAILED  {shlex.join(map(str, command))}\n{result.stdout[-1500:]}{result.stderr}"
             )
@@ -119,6 +131,38 @@ class Stage:
         stream = self.run(provider, *_HEADLESS[provider], *arguments, stdin=prompt)
         first = json.loads(stream.splitlines()[0])
         return str(first.get("session_id") or first.get("thread_id") or first["sessionID"])
+
+    def t3poll_command(self, *arguments: str) -> list[str]:
+        """With the way to GitHub."""
+        variables = [f"{name}={value}" for name, value in self.github.environment.items()]
+        return ["env", *variables, str(self.sandbox.t3poll), *arguments]
+
+    def chat_command(self, provider: str, *arguments: str) -> list[str]:
+        return self.t3poll_command("chat", "--provider", provider, *arguments)
+
+    def piped_chat(self, provider: str, *arguments: str) -> list[dict[str, Any]]:
+        stream = self.run(*self.chat_command(provider, *arguments), may_fail=True)
+        return [json.loads(line) for line in stream.splitlines()]
+
+    @contextmanager
+    def settings(self, values: dict[str, list[str]]) -> Iterator[None]:
+        for key, words in values.items():
+            self.t3poll("config", "set", key, *words)
+        yield
+        for key in values:
+            self.t3poll("config", "unset", key)
+
+    def check_woken(self, pull: Pull, times: int = 1) -> None:
+        """After several more polls, so that a repeat would have shown."""
+        polls = len(self.github.served)
+        until(lambda: len(self.github.served) > polls + 20, "more polls")
+        wakes = self.wakes(pull)
+        check(
+            len(wakes) == times,
+            f"the model got {times} wake(s) for {times} change(s)",
+            [w.prompt for w in wakes],
+        )
+        check(f"otter-{pull.number}." in wakes[-1].body, "the wake came with the session's history")
 
     def t3poll(self, *arguments: str) -> Any:
         """From another folder, with no key of any model's."""
@@ -149,7 +193,7 @@ class Stage:
     @contextmanager
     def terminal(self, *command: str) -> Iterator["Terminal"]:
         terminal = Terminal(self)
-        terminal.tmux("new-session", "-d", "-x", "150", "-y", "100", shlex.join(command))
+        terminal.tmux("new-session", "-d", "-x", "150", "-y", "200", shlex.join(command))
         try:
             yield terminal
         except SystemExit:

@@ -1,9 +1,7 @@
 """A pull request on a GitHub that others wrote wakes the real T3: python -m proof.github_emulated"""
 
 import json
-import shutil
 import subprocess
-import sys
 from base64 import b64encode
 from contextlib import suppress
 from pathlib import Path
@@ -12,31 +10,16 @@ from typing import Any
 import httpx
 
 from proof import t3_server
-from proof.sandbox import CACHE, Sandbox, check, enter, npm_package, options, until
+from proof.sandbox import Sandbox, check, enter, install_node, npm_package, options, until
 from proof.t3_real import User
 from proof.t3_server import RealT3
 
 EMULATE = "0.12.2"  # Vercel Labs' emulator. Later versions under this name are another program.
-NODE = "22.22.3"
 URL = "http://127.0.0.1:4001"  # Every port is free in the sandbox's network.
 PULL = "https://github.com/me/widgets/pull/1"
 REMARK = "Please close the file."
 READY, BLOCKED = "Ready to merge.", "Still blocks the merge:"
 QUIET_POLLS = 4
-
-
-def install_node() -> Path:
-    """The emulator needs Node.js 22.15 or later."""
-    prefix = CACHE / f"nodejs@{NODE}"
-    if not (prefix / "bin" / "node").exists():
-        micromamba = shutil.which("micromamba") or sys.exit(
-            "This proof needs `micromamba`, to install Node.js."
-        )
-        channel = ["--override-channels", "--channel", "conda-forge"]
-        subprocess.run(
-            [micromamba, "create", "-qy", "--prefix", prefix, *channel, f"nodejs={NODE}"], check=True
-        )
-    return prefix / "bin" / "node"
 
 
 class Emulator:

@@ -47,6 +47,26 @@ def npm_package(name: str, version: str, *, run_scripts: bool = True) -> Path:
     return prefix / "node_modules" / name
 
 
+def conda_package(name: str, version: str) -> Path:
+    """The folder of this conda-forge package's programs, which is installed on first use."""
+    prefix = CACHE / "conda" / f"{name}@{version}"
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    complete = prefix / "complete"
+    with locked(prefix.parent / "lock", patience=INSTALL_SECONDS):
+        if not complete.exists():
+            print(f"Installing {name} {version}", flush=True)
+            shutil.rmtree(prefix, ignore_errors=True)
+            wanted = ["--override-channels", "--channel", "conda-forge", f"{name}={version}"]
+            subprocess.run([_tool("micromamba"), "create", "-qy", "--prefix", prefix, *wanted], check=True)
+            complete.touch()
+    return prefix / "bin"
+
+
+def install_node() -> Path:
+    """For the programs that need a newer Node.js than many systems have."""
+    return conda_package("nodejs", "22.22.3") / "node"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sandbox:
     scratch: Path  # Removed when the proof ends.

@@ -1,4 +1,4 @@
-"""A model on loopback that Claude Code, Codex and OpenCode can all talk to, and that does as it is told.
+"""A model on loopback that the agent CLIs can all talk to, and that does as it is told.
 
 `script` gets each request and returns the parts of the answer:
 
@@ -12,6 +12,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ class Think:
 @dataclass(frozen=True)
 class Shell:
     command: str
+    escalated: bool = False  # Codex asks to leave its sandbox for it.
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,21 @@ class Mcp:
 
 
 @dataclass(frozen=True)
+class Tool:
+    """A call to a tool that only one CLI has."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Refuse:
     """An HTTP error in place of the whole answer."""
 
     status: int
 
 
-Part = Say | Think | Shell | Write | Mcp | Refuse
+Part = Say | Think | Shell | Write | Mcp | Tool | Refuse
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +94,7 @@ class ScriptedModel:
         self._server.close()
 
     def configure(self, home: Path, project: Path) -> dict[str, str]:
-        """Point the three CLIs under `home` at this model, with telemetry off. Gives their variables."""
+        """Point the CLIs under `home` at this model, with telemetry off. Gives their variables."""
         files = {
             ".claude/.claude.json": json.dumps(
                 {
@@ -94,6 +104,16 @@ class ScriptedModel:
                 }
             ),
             ".codex/config.toml": _CODEX_CONFIG.format(url=self.url, project=json.dumps(str(project))),
+            ".qwen/settings.json": json.dumps(
+                {
+                    "general": {"enableAutoUpdate": False},
+                    "privacy": {"usageStatisticsEnabled": False},
+                    "memory": {"enableManagedAutoMemory": False},  # Its own turns would look like repeats.
+                    "security": {"auth": {"selectedType": "openai"}},
+                }
+            ),
+            # Not in the environment, where Codex would read them too.
+            ".qwen/.env": f"OPENAI_BASE_URL={self.url}/qwen\nOPENAI_API_KEY={DUMMY_KEY}\nOPENAI_MODEL=qwen\n",
             ".config/opencode/opencode.json": json.dumps(
                 {
                     "model": "scripted/scripted",
@@ -104,7 +124,7 @@ class ScriptedModel:
                         "scripted": {
                             "npm": "@ai-sdk/openai-compatible",
                             "options": {"baseURL": f"{self.url}/v1", "apiKey": DUMMY_KEY},
-                            "models": {"scripted": {}},
+                            "models": {"scripted": {}, "other": {"variants": {"low": {}, "high": {}}}},
                         }
                     },
                 }
@@ -120,6 +140,11 @@ class ScriptedModel:
             "CODEX_HOME": str(home / ".codex"),
             "SCRIPTED_API_KEY": DUMMY_KEY,
             "npm_config_offline": "true",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.url}/copilot",
+            "COPILOT_PROVIDER_API_KEY": DUMMY_KEY,
+            "COPILOT_MODEL": "scripted",
         }
 
     def _answer(self, request: Request) -> Response:
@@ -147,6 +172,8 @@ _SWITCHES = (
     "DISABLE_ERROR_REPORTING", "OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_MODELS_FETCH",
     "OPENCODE_DISABLE_DEFAULT_PLUGINS", "OPENCODE_DISABLE_LSP_DOWNLOAD",
 )  # fmt: skip
+
+_ESCALATION = {"sandbox_permissions": "require_escalated", "justification": "It writes a file."}
 
 _CODEX_CONFIG = """\
 model = "scripted"
@@ -253,7 +280,7 @@ def _codex_frames(parts: Sequence[Part]) -> Iterator[bytes]:
     yield _frame("response.completed", response=response | {"usage": usage})
 
 
-def _opencode_frames(parts: Sequence[Part]) -> Iterator[bytes]:
+def _completion_frames(provider: str, parts: Sequence[Part]) -> Iterator[bytes]:
     def chunk(delta: dict[str, Any], finish: str | None = None, **fields: Any) -> bytes:
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
         return f"data: {json.dumps({'id': 'chat', 'choices': [choice], **fields})}\n\n".encode()
@@ -264,7 +291,7 @@ def _opencode_frames(parts: Sequence[Part]) -> Iterator[bytes]:
         elif isinstance(part, Think):
             yield chunk({"reasoning_content": part.text})
         else:
-            name, arguments = _call("opencode", part)
+            name, arguments = _call(provider, part)
             call = {"index": index, "id": _new_id("call"), "type": "function"}
             yield chunk({"tool_calls": [call | {"function": {"name": name, "arguments": arguments}}]})
     usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
@@ -279,8 +306,10 @@ def _call(provider: str, part: Part) -> tuple[str, str]:
         described = {"command": part.command, "description": "Run a command"}
         calls = {
             "claude": ("Bash", described),
-            "codex": ("exec_command", {"cmd": part.command}),
+            "codex": ("exec_command", {"cmd": part.command} | (_ESCALATION if part.escalated else {})),
             "opencode": ("bash", described),
+            "copilot": ("bash", described),
+            "qwen": ("run_shell_command", described),
         }
     elif isinstance(part, Write):
         patch = f"*** Begin Patch\n*** Add File: {part.path}\n+{part.content}\n*** End Patch"
@@ -288,17 +317,23 @@ def _call(provider: str, part: Part) -> tuple[str, str]:
             "claude": ("Write", {"file_path": str(part.path), "content": part.content}),
             "codex": ("exec_command", {"cmd": f"apply_patch <<'PATCH'\n{patch}\nPATCH"}),
             "opencode": ("write", {"filePath": str(part.path), "content": part.content}),
+            "copilot": ("create", {"path": str(part.path), "file_text": part.content}),
+            "qwen": ("write_file", {"file_path": str(part.path), "content": part.content}),
         }
+    elif isinstance(part, Tool):
+        calls = {provider: (part.name, part.arguments)}
     else:
         assert isinstance(part, Mcp)
-        prefixes = {"claude": "mcp__t3poll__", "codex": "", "opencode": "t3poll_"}
-        calls = {provider: (prefixes[provider] + part.tool, part.arguments)}
+        prefixes = {"codex": "", "opencode": "t3poll_", "copilot": "t3poll-"}
+        calls = {provider: (prefixes.get(provider, "mcp__t3poll__") + part.tool, part.arguments)}
     name, arguments = calls[provider]
     return name, json.dumps(arguments)
 
 
-_DIALECTS = {
+_DIALECTS: dict[str, tuple[str, Callable[[Sequence[Part]], Iterator[bytes]]]] = {
     "/v1/messages": ("claude", _claude_frames),
     "/v1/responses": ("codex", _codex_frames),
-    "/v1/chat/completions": ("opencode", _opencode_frames),
+    "/v1/chat/completions": ("opencode", partial(_completion_frames, "opencode")),
+    "/copilot/chat/completions": ("copilot", partial(_completion_frames, "copilot")),
+    "/qwen/chat/completions": ("qwen", partial(_completion_frames, "qwen")),
 }

@@ -253,7 +253,7 @@ def main() -> None:
     given = parser.parse_args()
     parts = [given.only] if given.only else PARTS
     executable = t3_server.install()
-    programs = {name: agents_stage.install(name) for name in agents_stage.CLIS}
+    programs = {name: agents_stage.install(name) for name in ("claude", "codex", "opencode")}
     sandbox = enter(given.t3poll, tools=("node",))
     machine = Machine(sandbox, programs)
     if parts != ["agents"]:

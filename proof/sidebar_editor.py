@@ -4,7 +4,6 @@ import json
 import shutil
 import socket
 import subprocess
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,8 +12,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import Error, FrameLocator, Locator, Playwright, expect
 
-from proof.sandbox import CACHE, INSTALL_SECONDS, Sandbox, until
-from t3poll.support.locks import locked
+from proof.sandbox import Sandbox, conda_package, until
 
 VERSION = "4.114.0"
 TOOLS = ("chromium", "readlink", "grep", "sed", "awk", "id", "getconf", "stat", "basename", "cut", "tr")
@@ -34,21 +32,7 @@ _CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-netw
 
 
 def install_code_server() -> Path:
-    prefix = CACHE / "conda" / f"code-server@{VERSION}"
-    complete = prefix / "complete"
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    with locked(prefix.parent / "lock", patience=INSTALL_SECONDS):
-        if not complete.exists():
-            micromamba = shutil.which("micromamba") or sys.exit("This proof needs `micromamba` on PATH.")
-            print(f"Installing code-server {VERSION}", flush=True)
-            shutil.rmtree(prefix, ignore_errors=True)
-            channel = ["--override-channels", "-c", "conda-forge"]
-            subprocess.run(
-                [micromamba, "create", "-yq", "-p", str(prefix), *channel, f"code-server={VERSION}"],
-                check=True,
-            )
-            complete.touch()
-    return prefix / "bin" / "code-server"
+    return conda_package("code-server", VERSION) / "code-server"
 
 
 class Editor:

@@ -1,17 +1,25 @@
-"""What a provider's protocol must know: its flags and its stream."""
+"""What a provider's protocol must know: its flags, and what passes between t3poll and the CLI."""
 
+import difflib
+import getopt
 import json
 import re
+import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from t3poll.agents.events import Done, Error, Event, Reasoning, Text, ToolEnd, ToolStart, ToolStatus
+from t3poll.agents.events import Approval, Event, Reasoning, Text, ToolEnd, ToolStart, ToolStatus
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line, shorten
 
 OUTPUT_LIMIT = 16_000
+SERVER = "t3poll"
+OWN_TOOLS = ("watch", "status", "list", "stop")
+COMPACT = "/compact"
+COMPACTED = "The conversation was compacted."
 UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _TELLING_INPUTS = ("command", "file_path", "filePath", "path", "pattern", "url", "query", "description")
 
@@ -23,9 +31,21 @@ class UnknownLine(Exception):
 class OwnSetting(NamedTuple):
     """A setting that only one provider has."""
 
-    kind: Literal["folder", "url"]
+    kind: Literal["folder", "url", "text"]
     about: str
     variable: str | None = None  # Carries it to the CLI.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    """What one turn is to do."""
+
+    prompt: str
+    folder: Path
+    session: str | None
+    mode: str | None  # None leaves permissions to the user's own arguments.
+    arguments: Sequence[str]  # The user's own.
+    environment: Mapping[str, str] = field(repr=False)
 
 
 class Adapter(ABC):
@@ -45,11 +65,37 @@ class Adapter(ABC):
     asking_mode: ClassVar[str]  # Of a chat, without and with `auto_accept_edits`.
     editing_mode: ClassVar[str]
     routine_stderr: ClassVar[str | None] = None  # Matches lines that explain no failure.
-    lingers: bool = False  # It may not exit after its last line.
+    listens: ClassVar[bool] = True  # Otherwise its input ends with the prompt.
+    linger: float | None = None  # How long it gets to exit after its turn. None is as long as it needs.
 
-    def __init__(self, mode: str | None) -> None:
-        self.mode = mode  # None leaves permissions to the user's own arguments.
+    def __init__(self, assignment: Assignment) -> None:
+        self.assignment = assignment
+        self.mode = assignment.mode
+        self.outbox: list[str] = []  # For the CLI's input. The runner empties it.
+        self.session_is_gone = False
         self._last: Event | None = None
+        self._replies: list[Callable[[bool], None]] = []
+
+    @classmethod
+    def check_arguments(cls, arguments: Sequence[str]) -> None:
+        """Refuse those of the user's that cannot keep their meaning."""
+        return
+
+    @classmethod
+    def options_in(cls, arguments: Sequence[str], known: Mapping[str, str]) -> list[tuple[str, str]]:
+        """For a CLI whose protocol takes what were flags. `known` has getopt's long names, and short ones."""
+        long_name = {f"-{short}": f"--{name.rstrip('=')}" for name, short in known.items() if short}
+        letters = "".join(short + ":" * name.endswith("=") for name, short in known.items() if short)
+        try:
+            options, rest = getopt.gnu_getopt(list(arguments), letters, list(known))
+        except getopt.GetoptError as error:
+            options, rest = [], [f"{'-' * min(len(error.opt), 2)}{error.opt}"]
+        if rest:
+            raise T3pollError(
+                f"t3poll cannot pass {one_line(rest[0], 60)} on to {cls.title}.",
+                f"Take it out of providers.{cls.provider}.arguments, and repeat `watch` for any watch.",
+            )
+        return [(long_name.get(name, name), value.removeprefix("=")) for name, value in options]
 
     @classmethod
     def variables_for(cls, settings: Mapping[str, str]) -> dict[str, str]:
@@ -91,24 +137,35 @@ class Adapter(ABC):
         return kept
 
     @abstractmethod
-    def arguments(self, own: Sequence[str], session: str | None, folder: Path) -> list[str]:
-        """All that follows the program, with the user's `own` arguments in their place."""
+    def arguments(self) -> list[str]:
+        """All that follows the program."""
 
-    def variables(self, environment: Mapping[str, str]) -> dict[str, str]:
-        """What the mode adds to the environment."""
+    def variables(self) -> dict[str, str]:
+        """What the turn adds to the environment."""
         return {}
+
+    @abstractmethod
+    def begin(self) -> None:
+        """Say the first words to the CLI."""
 
     @abstractmethod
     def parse(self, line: dict[str, Any]) -> Iterator[Event]:
         """The events of one line. SessionNamed may repeat, and the last Done or Error counts."""
 
-    def heed(self, stderr_line: str) -> Error | None:
-        """An Error ends the turn at once."""
-        return None
+    def look_around(self) -> Iterable[Event]:
+        """Called between lines, for what no line will tell."""
+        return ()
 
-    def ending_at_exit(self) -> Done | None:
-        """For a CLI that says it is done only by exiting with 0."""
-        return None
+    def send(self, **message: object) -> None:
+        self.outbox.append(f"{json.dumps(message)}\n")
+
+    def approval(self, reply: Callable[[bool], None], **fields: Any) -> Approval:
+        """`reply` must allow this one call at most: what lasts longer, t3poll remembers itself."""
+        self._replies.append(reply)
+        return Approval(id=str(len(self._replies) - 1), **fields)
+
+    def answer(self, approval: Approval, *, allow: bool) -> None:
+        self._replies[int(approval.id)](allow)
 
     def read(self, line: dict[str, Any]) -> Iterator[Event]:
         for event in self.parse(line):
@@ -133,6 +190,21 @@ def tool_start(call: str, name: str, arguments: object) -> ToolStart:
 
 def tool_end(call: str, status: ToolStatus, output: object) -> ToolEnd:
     return ToolEnd(id=call, status=status, output=shorten(text_in(output), OUTPUT_LIMIT))
+
+
+def diff_of(path: str, old: str, new: str) -> str:
+    lines = difflib.unified_diff(_lines(old), _lines(new), path, path, lineterm="")
+    return "\n".join(lines)
+
+
+def _lines(text: str) -> list[str]:
+    # Not `splitlines`, which would take a control character for the end of a line, and so hide it.
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def run_in(folder: object, usual: Path, command: str) -> str:
+    """The same words are another command in another folder."""
+    return f"cd {shlex.quote(str(folder))} && {command}" if folder and folder != str(usual) else command
 
 
 def text_in(content: object) -> str:

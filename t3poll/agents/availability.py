@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from t3poll.agents.child import MARK
 from t3poll.agents.launch import Launch
 from t3poll.agents.registry import PROVIDERS, adapter_for
 from t3poll.agents.settings import AgentSettings
@@ -27,6 +28,8 @@ class Availability:
         if self.state == "disabled":
             return T3pollError(f"{self.title} is turned off.", f"Run `t3poll config set {key}.enabled true`.")
         wanted = settings.provider(self.provider).binary or adapter_for(self.provider).program
+        if not wanted:
+            return T3pollError(f"No {self.title} is set.", f"Run `t3poll config set {key}.binary PATH`.")
         mend = f"Install it, or run `t3poll config set {key}.binary PATH`."
         return T3pollError(f"{self.title} was not found ({wanted}).", mend)
 
@@ -52,7 +55,7 @@ def default_provider(settings: AgentSettings, environ: Mapping[str, str] = os.en
     ready = (found.provider for found in survey(settings, environ) if found.program)
     if provider := settings.default_provider or next(ready, None):
         return provider
-    programs = ", ".join(adapter_for(name).program for name in PROVIDERS)
+    programs = ", ".join(filter(None, (adapter_for(name).program for name in PROVIDERS)))
     raise T3pollError("No agent CLI is installed and turned on.", f"Install one of {programs}.")
 
 
@@ -61,7 +64,10 @@ def prepare(provider: str, settings: AgentSettings, environ: Mapping[str, str] =
     if not found.program:
         raise found.problem(settings)
     adapter, own = adapter_for(provider), settings.provider(provider)
-    inherited = "|".join(["T3POLL_THREAD_ID", *(adapter_for(name).session_variables for name in PROVIDERS)])
+    adapter.check_arguments(own.arguments)
+    inherited = "|".join(
+        ["T3POLL_THREAD_ID", MARK, *(adapter_for(name).session_variables for name in PROVIDERS)]
+    )
     environment = {name: value for name, value in environ.items() if not re.fullmatch(inherited, name)}
     environment |= own.environment
     adapter.prepare_environment(own.particular, environment)

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal
 
@@ -17,6 +17,7 @@ import psutil
 Pipe = Literal["stdout", "stderr"]
 
 LINE_LIMIT = 16_000_000
+MARK = "T3POLL_TURN"  # A variable that all of a turn's processes inherit, also those that leave its tree.
 _TICK = 0.05
 _PATIENCE_AFTER_EXIT = 1.0  # Something that it left running may hold its pipes open for ever.
 _PATIENCE_BEFORE_KILL = 3.0
@@ -36,7 +37,9 @@ class Child:
         )
         self.pid = self._process.pid
         self._chunks: queue.Queue[tuple[Pipe, bytes]] = queue.Queue(maxsize=16)
+        self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._closed = False
+        threading.Thread(target=self._feed, args=(self._process.stdin,), daemon=True).start()
         for name in ("stdout", "stderr"):
             threading.Thread(
                 target=self._pump, args=(name, getattr(self._process, name)), daemon=True
@@ -46,16 +49,12 @@ class Child:
     def exit_code(self) -> int | None:
         return self._process.poll()
 
-    def feed(self, data: bytes, *, then_close: bool = True) -> None:
-        """Write `data` to its stdin, without waiting for it to read."""
+    def write(self, text: str) -> None:
+        """Without waiting for it to read."""
+        self._input.put(text.encode(errors="replace"))
 
-        def write(pipe: IO[bytes]) -> None:
-            rest = memoryview(data)
-            with suppress(OSError), pipe if then_close else nullcontext():
-                while rest:
-                    rest = rest[pipe.write(rest) :]
-
-        threading.Thread(target=write, args=(self._process.stdin,), daemon=True).start()
+    def close_input(self) -> None:
+        self._input.put(None)
 
     def lines(self) -> Iterator[tuple[Pipe, bytes] | None]:
         """Until it exits. A line past the limit is cut. None comes in between, as a chance to give up."""
@@ -87,27 +86,21 @@ class Child:
     def close(self) -> None:
         """If it still runs, end it and all that it started."""
         self._closed = True
+        self.close_input()
         if self.exit_code is not None:
             return
-        # Agents give each shell command its own process group, so the group alone is not the tree.
-        tree = []
-        with suppress(psutil.Error):
-            root = psutil.Process(self.pid)
-            tree = [root, *root.children(recursive=True)]
-        for process in tree:
-            with suppress(psutil.Error):
-                process.terminate()
-        deadline = time.monotonic() + _PATIENCE_BEFORE_KILL
-        while (tree := list(filter(is_alive, tree))) and time.monotonic() < deadline:
-            time.sleep(0.01)
-        for process in tree:
-            with suppress(psutil.Error):
-                for straggler in [*process.children(recursive=True), process]:
-                    straggler.kill()
+        end_processes(tree_of(self.pid))
         if sys.platform != "win32":
             with suppress(OSError):
                 os.killpg(self.pid, signal.SIGKILL)
         self._process.wait()
+
+    def _feed(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:
+            for data in iter(self._input.get, None):
+                rest = memoryview(data)
+                while rest:
+                    rest = rest[pipe.write(rest) :]
 
     def _pump(self, name: Pipe, pipe: IO[bytes]) -> None:
         with pipe:
@@ -119,6 +112,27 @@ class Child:
                         break
                 if not chunk:
                     return
+
+
+def tree_of(pid: int) -> list[psutil.Process]:
+    """Agents give each shell command its own process group, so the group alone is not the tree."""
+    with suppress(psutil.Error):
+        root = psutil.Process(pid)
+        return [root, *root.children(recursive=True)]
+    return []
+
+
+def end_processes(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.terminate()
+    deadline = time.monotonic() + _PATIENCE_BEFORE_KILL
+    while (processes := list(filter(is_alive, processes))) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    for process in processes:
+        with suppress(psutil.Error):
+            for straggler in [*process.children(recursive=True), process]:
+                straggler.kill()
 
 
 def is_alive(process: psutil.Process) -> bool:

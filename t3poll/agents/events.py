@@ -1,6 +1,6 @@
 """What happens in a turn, the same for every provider. A turn's last event is its one Done or Error."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Literal, get_args
 
@@ -46,6 +46,28 @@ class ToolEnd:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Approval:
+    """The agent waits for leave to use a tool. Nothing is shortened, since all of it would be allowed."""
+
+    type: ClassVar = "approval"
+    id: str
+    tool_id: str
+    name: str
+    input: Mapping[str, object]
+    command: str | None = None
+    diff: str | None = None
+    paths: Sequence[str] = ()  # That the diff changes.
+    reason: str = ""
+
+    @property
+    def scope(self) -> tuple[str, ...]:
+        """What an answer for the rest of a chat covers: these files, or else this very call."""
+        if self.diff is not None and self.command is None and self.paths:
+            return ("files", *sorted(self.paths))
+        return ("call", self.name, self.command or repr(self.input))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Usage:
     input_tokens: int  # With the cached ones.
     cached_tokens: int
@@ -80,7 +102,7 @@ class Error:
     cause: Literal["failed", "cancelled", "timeout", "wrong-session"] = "failed"
 
 
-Event = SessionNamed | Text | Reasoning | ToolStart | ToolEnd | Done | Error
+Event = SessionNamed | Text | Reasoning | ToolStart | Approval | ToolEnd | Done | Error
 
 _BY_TYPE: dict[str, type[Event]] = {kind.type: kind for kind in get_args(Event)}
 

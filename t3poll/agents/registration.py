@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from t3poll.agents.adapter import Adapter
+from t3poll.agents.adapter import SERVER, Adapter
 from t3poll.agents.settings import ProviderSettings
 from t3poll.edits.documents import Keys, Plan, SettingsFile
 from t3poll.support.environment import path_variable, state_home
 from t3poll.support.errors import T3pollError
 
-NAME = "t3poll"
+NAME = SERVER
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,9 +2,9 @@
 
 Each is a folder beside this file, whose modules load only when they are needed:
 
-- `protocol.ADAPTER` starts the CLI and reads its stream;
+- `protocol.ADAPTER` starts the CLI and talks to it;
 - `sessions.SESSION` reads a session from outside;
-- `installation.REGISTRATION` registers the MCP server with the CLI;
+- `installation.REGISTRATION` registers the MCP server with the CLI, where its turns are not handed one;
 - `under_t3.T3_PROVIDER` does so for T3's provider of that kind, where T3 has one.
 """
 
@@ -27,6 +27,9 @@ PROVIDERS = (
     "codex",
     "cursor",
     "opencode",
+    "copilot",
+    "qwen",
+    "acp",
 )
 
 
@@ -46,12 +49,12 @@ def registration_type(provider: str) -> "type[AgentRegistration]":
 
 
 def t3_provider_types() -> "list[type[T3Provider]]":
-    found = [
-        _part(provider, "under_t3").T3_PROVIDER
-        for provider in PROVIDERS
-        if find_spec(f"{__package__}.{provider}.under_t3")
-    ]
+    found = [_part(provider, "under_t3").T3_PROVIDER for provider in providers_with("under_t3")]
     return sorted(found, key=lambda each: each.place)
+
+
+def providers_with(part: str) -> list[str]:
+    return [provider for provider in PROVIDERS if find_spec(f"{__package__}.{provider}.{part}")]
 
 
 def _part(provider: str, name: str) -> Any:

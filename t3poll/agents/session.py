@@ -32,6 +32,7 @@ class Session:
     client: ClassVar[str | None] = None  # Its `clientInfo.name` over MCP.
     shell_variable: ClassVar[str | None] = None  # Set in the commands that it runs.
     keeps_history: ClassVar[bool] = False  # Whether `has` can tell.
+    is_named_early: ClassVar[bool] = False  # A turn names it before it has the prompt, so `has` must tell.
     where_to_look: ClassVar[str] = ""  # The mend for a session that is not found.
 
     def __init__(self, session_id: str, launch: Launch, host: HostProcess | None = None) -> None:
@@ -72,13 +73,13 @@ class Session:
         """Those arguments of its running process that a resumed turn needs, to be allowed the same."""
         return []
 
-    def remember_chat(self, mode: str | None) -> None:
+    def remember_chat(self, mode: str | None, folder: Path) -> None:
         """Note the mode that t3poll's own chat gave it, since not every CLI does."""
         path = state_files.session_file("chats", self.name)
         write_private(path, mode or "")
         modes = [old for _, old in state_files.by_age(path.parent) if not old.suffix]
         for old in modes[_KEPT_CHATS:]:
-            for suffix in ("", ".lock", ".cli"):
+            for suffix in ("", ".lock", ".cli", ".folder"):
                 old.with_suffix(suffix).unlink(missing_ok=True)
 
     def notes(self, *, is_caller: bool) -> list[str]:
@@ -92,20 +93,21 @@ class Session:
         return None
 
     def presence(self) -> Presence | None:
-        if Lock(self.chat_lock).is_held() or self._chat_cli_runs():
+        if Lock(self.chat_lock).is_held() or self.chat_cli():
             return Presence(wait="A t3poll chat is in a turn in this session.")
         return self._presence()
 
     def note_chat_cli(self, pid: int) -> None:
-        """If the chat is killed outright, its CLI lives on without the lock."""
+        """If the chat is killed outright, its CLI may live on without the lock."""
         write_private(self.chat_lock.with_suffix(".cli"), f"{pid} {clock.now()}")
 
-    def _chat_cli_runs(self) -> bool:
+    def chat_cli(self) -> int | None:
+        """The process of a chat's turn, while it runs."""
         try:
             pid, since = self.chat_lock.with_suffix(".cli").read_text().split()
         except FileNotFoundError:
-            return False
-        return traces.runs(int(pid), since=float(since))
+            return None
+        return int(pid) if traces.runs(int(pid), since=float(since)) else None
 
     def _presence(self) -> Presence | None:
         return None

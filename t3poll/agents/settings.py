@@ -28,7 +28,10 @@ class ProviderSettings(Table):
 
 def _table_of(provider: str) -> Any:
     own: dict[str, Any] = {
-        name: ({"folder": Folder, "url": Url}[setting.kind], Field("", description=setting.about))
+        name: (
+            {"folder": Folder, "url": Url, "text": Line}[setting.kind],
+            Field("", description=setting.about),
+        )
         for name, setting in adapter_for(provider).own_settings.items()
     }
     table = create_model(provider, __base__=ProviderSettings, **own)

@@ -39,7 +39,7 @@ def newest_rows(path: Path | None, needle: str) -> Iterator[dict[str, Any]]:
                 yield from filter(None, map(json_object, lines))
 
 
-def json_object(data: bytes) -> dict[str, Any]:
+def json_object(data: bytes | str) -> dict[str, Any]:
     """Empty for anything else, such as a line that is still being written."""
     with suppress(ValueError):
         if isinstance(parsed := json.loads(data), dict):

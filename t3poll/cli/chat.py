@@ -36,7 +36,7 @@ def command(
     """Chat with a coding agent in this folder. `-` reads the prompt from stdin."""
     from t3poll.agents import availability
     from t3poll.agents.settings import AgentSettings
-    from t3poll.service.chat import Conversation
+    from t3poll.service.chat import CLEAR, Conversation
 
     settings = AgentSettings.load()
     if resume is not None:
@@ -53,6 +53,10 @@ def command(
     one_turn = as_json or is_piped or not sys.stdin.isatty()
     if one_turn and not prompt.strip():
         raise click.UsageError("Give a prompt.")
+    if prompt.strip() == CLEAR:
+        raise click.UsageError(
+            f"{CLEAR} works only inside a chat. Leave out --resume to start a new session."
+        )
 
     # The CLI runs in its own process group, so it ends with us only if we unwind.
     for name in ("SIGTERM", "SIGHUP"):
@@ -70,7 +74,7 @@ def command(
     chat = TerminalChat(conversation, settings, debug=debug)
     if not one_turn:
         chat.run(prompt)
-    elif not chat.turn(prompt):
+    elif not chat.turn(prompt, attended=False):
         sys.exit(1)
 
 

@@ -1,11 +1,14 @@
 """One turn on a terminal. What is finished goes to the scrollback; only the rest is redrawn."""
 
+import json
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
 from markdown_it import MarkdownIt
+from rich.cells import chop_cells
 from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.live import Live
 from rich.markdown import Markdown
@@ -15,11 +18,12 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from t3poll.agents import events
-from t3poll.support.text import one_line, printable
+from t3poll.support.text import one_line, printable, spelled_out
 
 # With HTML on, rich would drop `<T>` from a sentence.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 _MARKS = {"ok": ("✓", "green"), "failed": ("✗", "red"), "denied": ("⊘", "yellow")}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _LIVE_CHARACTERS = 6000
 _SPLIT_EVERY = 0.05
 
@@ -55,9 +59,7 @@ class TurnDisplay:
         self._after_tool = False
         self._began = time.monotonic()
         self._spinner = Spinner("dots", style="cyan")
-        self._live = Live(
-            console=console, get_renderable=self._unfinished, transient=True, refresh_per_second=10
-        )
+        self._live = self._new_live()
 
     def __enter__(self) -> Self:
         self._live.start()
@@ -88,6 +90,30 @@ class TurnDisplay:
             case events.Error():
                 self._finish_prose()
                 self._print(Text(f"\n{event.message}", "yellow" if event.cause == "cancelled" else "red"))
+
+    @contextmanager
+    def asking(self, approval: events.Approval) -> Iterator[None]:
+        """Show all that would be allowed, and leave the terminal to whoever reads the answer."""
+        self._finish_prose()
+        self._live.stop()
+        self._console.print(Text.assemble(("\n? ", "bold yellow"), (one_line(approval.name, 80), "bold")))
+        # Behind a bar, which no line of it can leave to pass for t3poll's own words.
+        for line in _to_approve(approval):
+            line.expand_tabs(4)
+            width = max(1, self._console.width - 2)
+            for piece in chop_cells(line.plain, width) or [""]:
+                self._console.print(Text.assemble(("│ ", "yellow"), (piece, line.style)), soft_wrap=True)
+        self._after_tool = False
+        try:
+            yield
+        finally:
+            self._live = self._new_live()
+            self._live.start()
+
+    def _new_live(self) -> Live:
+        return Live(
+            console=self._console, get_renderable=self._unfinished, transient=True, refresh_per_second=10
+        )
 
     def _print(self, *parts: RenderableType) -> None:
         self._live.refresh()  # Or the old picture of what is now finished would be drawn again below it.
@@ -137,6 +163,17 @@ class TurnDisplay:
                 prose = prose[:200].partition("\n")[0] + "\n" + prose[-_LIVE_CHARACTERS:]
             return Group(Text(), _Prose(prose, self._is_reasoning, room), *rows)
         return Group(*rows) if self._after_tool else Group(Text(), *rows)
+
+
+def _to_approve(approval: events.Approval) -> Iterator[Text]:
+    if approval.reason:
+        yield Text(one_line(approval.reason), "dim")
+    if approval.command is None and approval.diff:
+        for line in spelled_out(approval.diff).split("\n"):
+            yield Text(line, _DIFF_STYLES.get(line[:1], ""))
+    else:
+        whole = approval.command or json.dumps(approval.input or approval.paths, ensure_ascii=False, indent=2)
+        yield from map(Text, spelled_out(whole).split("\n"))
 
 
 def _tool_row(mark: Text, start: events.ToolStart, status: str) -> Text:

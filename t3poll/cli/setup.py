@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from t3poll.agents.registry import PROVIDERS
+from t3poll.agents.registry import providers_with
 from t3poll.cli.output import json_option, say, show, wants_json
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
@@ -29,7 +29,7 @@ _path_option = partial(click.option, metavar="PATH", callback=_absolute)
     "--agent",
     "agents",
     multiple=True,
-    type=click.Choice(list(PROVIDERS), case_sensitive=False),
+    type=click.Choice(providers_with("installation"), case_sensitive=False),
     help="Register with this CLI itself instead of T3. May be repeated.",
 )
 @_path_option("--base-dir", help="T3's home, if it is not found or there are several.")

@@ -119,14 +119,28 @@ class FollowedWake:
     def __init__(self, command_id: str) -> None:
         self._command_id = command_id
         self._offset = 0
+        self._ending: events.Event | None = None
+        self.is_over = False
 
     def is_running(self) -> bool:
         turn = turns.read(self._command_id)
         return turn is not None and is_active(turn)
 
-    def new_events(self) -> list[events.Event]:
+    def take(self) -> list[events.Event | str]:
+        """What has happened since the last call. Text says why there is no answer to show.
+
+        The turn's one Done or Error comes only once the session is free again.
+        """
+        # Before the read, so that the last events of a turn that ends just now are not missed.
+        self.is_over = not self.is_running()
         written, self._offset = turns.events(self._command_id, self._offset)
-        return list(map(events.from_json, written))
+        taken = list(map(events.from_json, written))
+        if taken and isinstance(taken[-1], events.Done | events.Error):
+            self._ending = taken.pop()
+        if not self.is_over:
+            return [*taken]
+        ending = self._ending or self._why_unfinished()
+        return [*taken, ending, *([events.Done()] if isinstance(ending, str) else [])]
 
     def debug_lines(self) -> list[str]:
         try:
@@ -135,7 +149,7 @@ class FollowedWake:
         except FileNotFoundError:
             return []
 
-    def why_unfinished(self) -> events.Error | str:
+    def _why_unfinished(self) -> events.Error | str:
         """For a turn that is over without a last event: its failure, or why its answer cannot be shown."""
         if not (outcome := turns.outcome(self._command_id)):
             return "The answer to this wake is no longer kept."

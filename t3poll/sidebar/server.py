@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from t3poll import __version__, config
+from t3poll.service.chat import CLEAR
 from t3poll.sidebar import preferences
 from t3poll.sidebar.chat import Chat, ChatState
 from t3poll.support.environment import state_home
@@ -82,6 +83,9 @@ class SidebarServer:
 
     def _handle_in_chat(self, chat: Chat, message: Message) -> None:
         match message:
+            case {"type": "ask", "text": str(text)} if text.strip() == CLEAR:
+                self._handle_in_chat(chat, {"type": "new"})
+                self._send({"type": "accepted", "text": text})
             case {"type": "ask", "text": str(text)} if text.strip():
                 chat.ask(text.strip())
                 self._send({"type": "accepted", "text": text})

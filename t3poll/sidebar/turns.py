@@ -63,23 +63,16 @@ class WakeTurn:
     def __init__(self, command_id: str, *, already_taken: int, log: Log) -> None:
         self._wake = FollowedWake(command_id)
         self._to_skip = already_taken
-        self._ending: events.Event | None = None
         self._log = log
 
     def take(self) -> list[JournalEntry]:
-        # Before the read, so that the last events of a turn that ends just now are not missed.
-        is_running = self._wake.is_running()
-        written = self._wake.new_events()
-        if written and isinstance(written[-1], events.Done | events.Error):
-            self._ending = written.pop()
-        entries, self._to_skip = written[self._to_skip :], max(0, self._to_skip - len(written))
-        return [*entries, *([] if is_running else self._last_entries())]
+        taken = [Note(entry) if isinstance(entry, str) else entry for entry in self._wake.take()]
+        # Whatever was taken before, the turn's end was not.
+        skipped = min(self._to_skip, len(taken) - self._wake.is_over)
+        self._to_skip -= skipped
+        for line in self._wake.debug_lines() if self._wake.is_over else ():
+            self._log(line)
+        return [*taken[skipped:]]
 
     def stop(self) -> None:
         self._wake.stop()
-
-    def _last_entries(self) -> list[JournalEntry]:
-        for line in self._wake.debug_lines():
-            self._log(line)
-        ending = self._ending or self._wake.why_unfinished()
-        return [Note(ending), events.Done()] if isinstance(ending, str) else [ending]

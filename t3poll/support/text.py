@@ -15,6 +15,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
 
 
+def spelled_out(text: str) -> str:
+    """For text that someone must judge whole: what `printable` would drop is written as an escape."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 

@@ -13,15 +13,24 @@ THREAD = "01a2d4ef-53ea-7520-bba4-a5aabbb95e1c"
 PRELUDE = """\
 import json, os, sys, time
 def say(**line): print(json.dumps(line), flush=True)
+if sys.argv[1:2] == ["agents"]: sys.exit(print("[]"))
+def prompt(): return json.loads(input())["message"]["content"]
 def begin(session="s1"): say(type="system", subtype="init", session_id=session)
 def text(words): say(type="assistant", message={"content": [{"type": "text", "text": words}]})
 def done(): say(type="result", is_error=False, total_cost_usd=0.5, usage={"input_tokens": 1200})
+def use(name="Bash", **given):
+    say(type="assistant", message={"content": [dict(type="tool_use", id="t", name=name, input=given)]})
+    request = dict(subtype="can_use_tool", tool_name=name, tool_use_id="t", input=given)
+    say(type="control_request", request_id="r", request=request)
+    answer = json.loads(input())["response"]["response"]
+    say(type="user", message={"content": [dict(type="tool_result", tool_use_id="t", content="")]})
+    text(f"<{answer['behavior']}>")
 """
 
 
 def install(provider, source, *, interpreter=f"{sys.executable} -IS"):
     """Put a program with this provider's name on the scratch PATH."""
-    program = Path(os.environ["PATH"]) / adapter_for(provider).program
+    program = Path(os.environ["PATH"]) / (adapter_for(provider).program or provider)
     program.write_text(f"#!{interpreter}\n{source}\n")
     program.chmod(0o755)
     return program

@@ -1,11 +1,17 @@
-"""Each recorded stream, replayed through the runner with its stderr and exit code."""
+"""Each recorded stream, replayed through the runner with its stderr and exit code.
+
+A line `{">": …}` is where the CLI waited for one of t3poll's, and names it.
+"""
 
 import json
+import re
 import shlex
+from pathlib import Path
 
 import pytest
 
 from t3poll.agents.events import Cost, Done, Usage
+from t3poll.agents.registry import adapter_for
 from t3poll.support.errors import T3pollError
 from tests.agents.support import RECORDINGS, THREAD, install, outline, turn
 
@@ -17,9 +23,24 @@ def tool(name, status):
     return ["session", f"tool-start: {name}", f"tool-end: {status}", "text: Done.", "done"]
 
 
+def approvals(edit, shell, own_tool):
+    """An edit, two commands that are allowed, a tool of t3poll's, and a command that is refused."""
+    calls = [(edit, "ok"), (shell, "ok"), (shell, "failed"), (own_tool, "ok"), (shell, "denied")]
+    return [
+        word
+        for name, status in calls
+        for word in (
+            f"tool-start: {name}",
+            *[f"approval: {name}"] * (name != own_tool),
+            f"tool-end: {status}",
+        )
+    ]
+
+
 # A list is the whole turn. Text is part of the error with which the turn ends.
 EXPECTED = {
     "claude": {
+        "approvals": [*THOUGHT[:2], *approvals("Write", "Bash", "mcp__t3poll__list"), "text: Done.", "done"],
         "edit-denied": tool("Write", "denied"),
         "edit": tool("Write", "ok"),
         "error-400": "scripted 400",
@@ -44,30 +65,17 @@ EXPECTED = {
         "text": HELLO,
     },
     "codex": {
-        "edit-denied": tool("edit", "denied"),
-        "edit": tool("edit", "ok"),
+        "approvals": [*THOUGHT[:2], *approvals("edit", "shell", "t3poll.list"), "text: Done.", "done"],
         "error-400": "scripted 400",
         "error-401": "Run `codex login`",
-        "error-429": "429 Too Many Requests",
-        "error-500": "high demand",
-        "error-retry": "stream disconnected",
-        "mcp-denied": tool("t3poll.watch", "denied"),
-        "mcp-fail": tool("t3poll.watch", "failed"),
-        "mcp": tool("t3poll.watch", "ok"),
-        "not-a-git-repo": "Not inside a trusted directory",
-        "reasoning": THOUGHT,
-        "resume-not-uuid": f"not {THREAD}",
-        "resume-remote": HELLO,
         "resume-unknown": "no rollout found",
-        "resume-while-open": "done: Error: thread/resume: thread/resume failed",
-        "resume-with-queued": HELLO,
         "resume": HELLO,
-        "shell-denied": ["session", "text: Done.", "done"],  # Codex shows no trace of the command.
-        "shell-fail": tool("shell", "failed"),
-        "shell-ok": tool("shell", "ok"),
-        "sigterm": "exited with code 1 before the turn was done.",
-        "text": HELLO,
-        "unreachable": "exited with code 1 before the turn was done.",
+    },
+    "copilot": {
+        "approvals": [*THOUGHT[:2], *approvals("edit", "execute", "t3poll-list"), "done"],
+        "error-400": ["session", "text: Error: 400 scripted 400", "error"],
+        "resume-unknown": "not found",
+        "resume": HELLO,
     },
     "cursor": {
         "synthetic-partial": ["session", "text: Checking.", *tool("shell", "ok")[1:]],
@@ -82,46 +90,51 @@ EXPECTED = {
         ],
     },
     "opencode": {
-        "attach": HELLO,
-        "edit": tool("write", "ok"),
+        "approvals": [*THOUGHT[:2], *approvals("write", "bash", "t3poll_list"), "done"],
         "error-400": "scripted 400",
-        "error-401": "Run `opencode auth login`",
-        "error-429": "scripted 429",
-        "mcp-fail": tool("t3poll_watch", "failed"),
-        "mcp": tool("t3poll_watch", "ok"),
-        "plain-error-401": "Error: scripted 401",  # Plain mode names no session, so it is never a success.
-        "plain-reasoning": "exited with code 0",
-        "plain-shell-ok": "exited with code 0",
-        "plain-text": "exited with code 0",
-        "reasoning-hidden": HELLO,
-        "reasoning": THOUGHT,
-        "resume-unknown": "Session not found",
-        "resume-while-open": HELLO,
+        "resume-unknown": "OpenCode service failure",
         "resume": HELLO,
-        "shell-denied": ["session", "tool-start: bash", "tool-end: denied", "done"],
-        "shell-fail": tool("bash", "failed"),
-        "shell-ok": tool("bash", "ok"),
-        "text": HELLO,
+    },
+    "qwen": {
+        "approvals": [
+            *THOUGHT[:2],
+            *approvals("write_file", "run_shell_command", "mcp__t3poll__list"),
+            "done",
+        ],
+        "error-400": "scripted 400",
+        "resume-unknown": "not found",
+        "resume": HELLO,
     },
 }
 
-STREAMS = sorted(path for path in RECORDINGS.glob("*/*") if path.suffix in (".jsonl", ".txt"))
+STREAMS = sorted(path for path in RECORDINGS.glob("*/*") if path.suffix == ".jsonl")
 
 
 def replay(stream, **options):
-    provider = stream.parent.name
-    run = json.loads((stream.parent / "index.json").read_text()).get("runs", {}).get(stream.name, {})
-    stdout, stderr = shlex.quote(stream.read_text()), shlex.quote(run.get("stderr", ""))
-    script = f"printf %s {stdout}; printf %s {stderr} >&2; exit {run.get('exit_code', 0)}"
-    install(provider, script, interpreter="/bin/sh")
-    argv = run.get("argv", [])
-    session = next(
-        (argv[at + 1] for at, word in enumerate(argv) if word.strip("-") in ("resume", "session")), None
-    )
-    if provider == "codex":
-        session = THREAD if session == "nope" else session  # Any thread but the one that it starts.
-        options["mode"] = "workspace-write" if "workspace-write" in argv else "read-only"
-    return list(turn(provider, session=session, **options).events())
+    """Refuses the command that has that word in it, and allows the rest. `heard` gets t3poll's lines."""
+    provider, index, recorded = stream.parent.name, stream.parent / "index.json", stream.read_text()
+    run = json.loads(index.read_text()).get("runs", {}).get(stream.name, {}) if index.exists() else {}
+    steps = [
+        """read -r line; printf '%s\\n' "$line" >>heard"""
+        if line.startswith('{">"')
+        else f"printf '%s\\n' {shlex.quote(line)}"
+        for line in recorded.replace("/home/user/project", str(Path.cwd())).splitlines()
+    ]
+    steps += [f"printf %s {shlex.quote(run.get('stderr', ''))} >&2", f"exit {run.get('exit_code', 0)}"]
+    install(provider, "\n".join(steps), interpreter="/bin/sh")
+    session = None
+    if "--resume" in (argv := run.get("argv", [])):
+        session = argv[argv.index("--resume") + 1]
+    elif stream.stem.startswith("resume"):
+        named = re.search(r'"(?:sessionId|threadId)":"([^"]+)', recorded)
+        session = named[1] if named else THREAD
+    mode = adapter_for(provider).asking_mode
+    running, events = turn(provider, session=session, mode=mode, attended=True, **options), []
+    for event in running.events():
+        events.append(event)
+        if event.type == "approval":
+            running.answer(event.id, allow="refused" not in (event.command or ""))
+    return events
 
 
 @pytest.mark.parametrize("stream", STREAMS, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -144,8 +157,9 @@ def test_every_expectation_has_its_stream():
     ("stream", "covers", "tokens", "cost"),
     [
         ("claude/shell-ok", "turn", (20, 10), Cost(usd=pytest.approx(0.00028), covers="session")),
-        ("codex/resume", "session", (20, 10), None),
-        ("opencode/shell-ok", "turn", (20, 10), Cost(usd=0)),
+        ("codex/resume", "session", (70, 35), None),
+        ("copilot/approvals", "turn", (50, 25), None),
+        ("qwen/approvals", "turn", (50, 25), None),
         ("cursor/synthetic-partial", "turn", (10, 5), None),
     ],
 )
@@ -154,9 +168,7 @@ def test_done_says_what_its_figures_cover(stream, covers, tokens, cost):
     assert replay(RECORDINGS / f"{stream}.jsonl")[-1] == Done(usage=usage, cost=cost)
 
 
-@pytest.mark.parametrize(
-    "stream", ["claude/shell-ok", "codex/shell-ok", "opencode/shell-ok", "cursor/synthetic-tools"]
-)
+@pytest.mark.parametrize("stream", ["claude/shell-ok", "cursor/synthetic-tools"])
 def test_tool_events_pair_up_and_carry_command_and_output(stream):
     start, end, *_ = (
         event for event in replay(RECORDINGS / f"{stream}.jsonl") if event.type.startswith("tool")
@@ -166,10 +178,38 @@ def test_tool_events_pair_up_and_carry_command_and_output(stream):
     assert end.output.strip() == "hi"
 
 
+@pytest.mark.parametrize(
+    ("provider", "yes", "no"),
+    [
+        ("claude", '"behavior": "allow"', '"behavior": "deny"'),
+        ("codex", '"decision": "accept"', '"decision": "decline"'),
+        ("copilot", '"allow_once"', '"reject_once"'),
+        ("opencode", '"once"', '"reject"'),
+        ("qwen", '"proceed_once"', '"cancel"'),
+    ],
+)
+def test_approval_holds_the_diff_or_the_command_and_its_answer_is_for_one_call(provider, yes, no):
+    stream = RECORDINGS / provider / "approvals.jsonl"
+    events = replay(stream)
+    edit, command, *_ = (event for event in events if event.type == "approval")
+    assert "+written" in edit.diff.splitlines() and edit.command is None
+    assert edit.scope == ("files", str(Path.cwd() / f"{provider}.txt"))
+    assert re.fullmatch(r"(/bin/bash -lc ')?touch a; echo hi'?", command.command)
+    start, end = (event for event in events if event.type.startswith("tool") and event.id == command.tool_id)
+    assert "echo hi" in start.detail and "hi" in end.output
+
+    heard = Path("heard").read_text()
+    assert heard.count(no) == 1 and heard.rindex(yes) < heard.index(no)
+    expected = [line[">"] for line in map(json.loads, stream.read_text().splitlines()) if ">" in line]
+    assert [
+        line.get("method") or line.get("type", "reply") for line in map(json.loads, heard.splitlines())
+    ] == expected
+
+
 def test_codex_warnings_are_kept_for_debugging():
     seen = []
-    replay(RECORDINGS / "codex/unreachable.jsonl", on_debug=lambda *line: seen.append(line))
-    assert any(source == "unparsed" and "Reconnecting" in line for source, line in seen)
+    replay(RECORDINGS / "codex/resume.jsonl", on_debug=lambda *line: seen.append(line))
+    assert any(source == "unparsed" and "Model metadata" in line for source, line in seen)
 
 
 def test_codex_is_never_asked_to_resume_what_is_no_uuid():

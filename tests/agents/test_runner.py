@@ -6,17 +6,18 @@ from pathlib import Path
 import psutil
 import pytest
 
-from t3poll.agents import child, runner
+from t3poll.agents import child
 from t3poll.agents.availability import default_provider, prepare, survey
-from t3poll.agents.registry import PROVIDERS, adapter_for
+from t3poll.agents.registry import adapter_for
 from t3poll.agents.settings import AgentSettings
 from t3poll.service.settings import change_settings
 from t3poll.support.errors import T3pollError
-from tests.agents.support import THREAD, fake, outline, turn
+from tests.agents.support import fake, outline, turn
 from tests.waiting import until
 
 REPORT = """
-report = dict(argv=sys.argv[1:], cwd=os.getcwd(), env=dict(os.environ), prompt=sys.stdin.read())
+heard = sys.stdin.read() if "--trust" in sys.argv else input()
+report = dict(argv=sys.argv[1:], cwd=os.getcwd(), env=dict(os.environ), prompt=heard)
 open(os.environ["HOME"] + "/report", "w").write(json.dumps(report))
 """
 
@@ -42,9 +43,9 @@ def test_prompt_goes_to_stdin_in_the_folder_and_through_no_shell(tmp_path):
     folder = tmp_path / "my projét; $(touch x)"
     folder.mkdir()
     prompt = "naïve `touch y` --flag\n" * 20_000
-    report = started_with("opencode", prompt=prompt, folder=folder)
+    report = started_with("cursor", prompt=prompt, folder=folder)
     assert report["prompt"] == prompt
-    assert report["cwd"] == report["env"]["PWD"] == report["argv"][-1] == str(folder)
+    assert report["cwd"] == report["env"]["PWD"] == str(folder)
     assert not list(folder.iterdir())
 
 
@@ -72,7 +73,7 @@ def test_session_id_cannot_be_a_flag_or_a_path(session):
         turn(session=session)
 
 
-@pytest.mark.parametrize("how", ["cancelled", "timeout", "abandoned"])
+@pytest.mark.parametrize("how", ["cancelled", "timeout", "abandoned", "failed"])
 def test_whole_process_tree_ends(how, monkeypatch):
     monkeypatch.setattr(child, "_PATIENCE_BEFORE_KILL", 0.05)
     fake(STUBBORN_TREE)
@@ -82,6 +83,8 @@ def test_whole_process_tree_ends(how, monkeypatch):
     tree = [psutil.Process(int(pid)) for pid in next(events).text.split()]
     if how == "cancelled":
         run.cancel()
+    if how == "failed":
+        tree[0].kill()
     if how == "abandoned":
         events.close()
     else:
@@ -98,15 +101,14 @@ def test_turn_ends_though_something_left_running_holds_the_pipe(monkeypatch):
     left.kill()
 
 
-def test_claude_that_is_refused_again_and_again_is_told_to_sign_in(monkeypatch):
-    monkeypatch.setattr(runner, "_LINGER", 0.05)
+def test_claude_that_is_refused_again_and_again_is_told_to_sign_in():
     retry = 'dict(type="system", subtype="api_retry", error_status=401, attempt=attempt)'
-    fake(f"begin()\nfor attempt in range(1, 6): print(json.dumps({retry}), flush=True)\ntime.sleep(60)")
+    fake(f"begin()\nfor attempt in range(1, 6): print(json.dumps({retry}), flush=True)\nsys.stdin.read()")
     assert "Run `claude` to sign in" in list(turn().events())[-1].message
 
 
 def test_cursor_that_lingers_after_its_result_is_done(monkeypatch):
-    monkeypatch.setattr(runner, "_LINGER", 0.05)
+    monkeypatch.setattr(adapter_for("cursor"), "linger", 0.05)
     fake("begin(); done(); time.sleep(60)", "cursor")
     assert outline(turn("cursor").events()) == ["session", "done"]
 
@@ -123,7 +125,7 @@ sys.exit("\\x1b[31mError: bad key sk-very-secret\\n    at main.js:1")""")
     assert run.stderr[0] == "Error: bad key [hidden]"
 
 
-@pytest.mark.parametrize("provider", PROVIDERS)
+@pytest.mark.parametrize("provider", ["claude", "codex", "cursor", "qwen"])
 def test_odd_lines_are_kept_for_debugging_and_end_nothing(provider):
     odd = [
         b"Update available",
@@ -133,10 +135,11 @@ def test_odd_lines_are_kept_for_debugging_and_end_nothing(provider):
         b"[" * 5000,
         b'{"type":["assistant"]}',
     ]
-    ending = b'{"type":"result"}\r\n{"type":"turn.completed"}\r\n{"type":"step_finish","part":{"tokens":{}}}'
+    ending = b'{"type":"result"}\r\n{"id":1,"error":{"message":"The end"}}'
     fake(f"sys.stdout.buffer.write({b'@'.join([*odd, ending]).replace(b'@', bytes([10]))!r})", provider)
     seen = []
-    assert outline(turn(provider, on_debug=lambda *line: seen.append(line)).events()) == ["done"]
+    (last,) = turn(provider, on_debug=lambda *line: seen.append(line)).events()
+    assert last.type == "done" or last.message == "The end"
     assert [line[:4] for _, line in seen[: len(odd)]] == [line[:4].decode(errors="replace") for line in odd]
 
 
@@ -157,14 +160,6 @@ def test_subagents_words_are_not_the_answer():
 say(type="assistant", parent_tool_use_id="t", message={"content": [{"type": "text", "text": "x"}]})
 done()""")
     assert outline(turn().events()) == ["done"]
-
-
-def test_opencode_may_not_fall_back_to_a_wider_agent():
-    fake(
-        'print("agent not found. Falling back to default agent", file=sys.stderr); time.sleep(60)', "opencode"
-    )
-    (error,) = turn("opencode", mode="reviewer").events()
-    assert "cannot run the agent reviewer" in error.message
 
 
 def test_missing_folder_is_an_error_event(tmp_path):
@@ -198,14 +193,6 @@ def test_settings_reach_the_cli_and_another_sessions_variables_do_not(monkeypatc
     assert started_with("cursor")["env"]["CURSOR_API_ENDPOINT"] == "https://cursor.example.com"
 
 
-def test_codex_gets_its_sandbox_before_resume():
-    argv = " ".join(started_with("codex", session=THREAD, mode="workspace-write+network")["argv"])
-    assert argv.endswith(
-        "-s workspace-write -c sandbox_workspace_write.network_access=true -c approvals_reviewer=user "
-        f"resume {THREAD} -"
-    )
-
-
 def test_shadow_home_shares_threads_but_not_the_sign_in():
     shared, shadow = Path.home() / ".codex", Path.home() / "second"
     shared.mkdir()
@@ -225,7 +212,13 @@ def test_survey_tells_ready_from_missing_and_disabled(tmp_path):
     settings = change_settings(
         {"providers.codex.enabled": False, "providers.opencode.binary": str(tmp_path / "my opencode")}
     )
-    assert [found.state for found in survey(settings)] == ["missing", "disabled", "missing", "ready"]
+    assert [found.state for found in survey(settings)] == [
+        "missing",
+        "disabled",
+        "missing",
+        "ready",
+        *["missing"] * 3,
+    ]
     assert default_provider(settings) == "opencode"
     with pytest.raises(T3pollError, match="Codex is turned off"):
         prepare("codex", settings)
@@ -251,6 +244,7 @@ def test_cli_in_the_open_folder_is_never_run(monkeypatch):
         ("opencode", "plan", "build", "plan"),
         ("opencode", "build+no-shell", "plan+no-edits", "plan+no-edits"),
         ("cursor", "agent", "ask", "ask"),
+        ("qwen", "yolo", "auto-edit", "auto-edit"),
     ],
 )
 def test_narrower_mode_allows_nothing_that_either_forbids(provider, at_watch, now, narrower):

@@ -23,12 +23,10 @@ from tests.agents.support import fake
 
 ECHO = """
 resumed = sys.argv[-1] if "--resume" in sys.argv else None
-prompt = sys.stdin.read()
+prompt = prompt()
 begin(resumed or "s-" + prompt[:5].strip()); text(f"{prompt} in {resumed}"); done()
 """
-REPORT_PERMISSIONS = (
-    'open("permissions", "w").write(" ".join([*sys.argv, os.environ.get("OPENCODE_PERMISSION", "")]))'
-)
+REPORT_PERMISSIONS = 'open("permissions", "w").write(" ".join(sys.argv))'
 
 
 @pytest.fixture(autouse=True)
@@ -75,25 +73,6 @@ def test_turn_that_cannot_start_says_why(arguments, stdin, cause):
     assert cause in str(chat(*arguments, stdin=stdin)[1])
 
 
-@pytest.mark.parametrize(
-    ("provider", "off", "on"),
-    [
-        ("claude", "--permission-mode default", "--permission-mode acceptEdits"),
-        ("codex", "-s read-only", "-s workspace-write -c sandbox_workspace_write.network_access=false"),
-        ("cursor", "--mode ask", "--trust"),
-        ("opencode", '{"edit": "ask", "bash": "ask"}', '{"bash": "ask"}'),
-    ],
-)
-def test_auto_accept_is_off_by_default_and_opens_only_edits(provider, off, on):
-    fake(REPORT_PERMISSIONS, provider)
-    chat("hi")
-    assert off in Path("permissions").read_text()
-    change_settings({"auto_accept_edits": True})
-    chat("hi")
-    assert on in (given := Path("permissions").read_text())
-    assert off not in given and not re.search("--(danger|force|auto)", given)
-
-
 def test_users_own_mode_argument_stands():
     fake(REPORT_PERMISSIONS)
     change_settings({"providers.claude.arguments": ["--permission-mode=plan"]})
@@ -113,12 +92,60 @@ def test_signal_to_the_chat_ends_the_cli(number, t3poll_command):
     assert not cli.is_running()
 
 
-def test_follow_ups_share_a_session_until_new(monkeypatch, capsys):
+@pytest.fixture
+def typing(monkeypatch, capsys):
+    """Runs a chat on these lines, and gives its screen."""
+
+    def run(*lines, session=None):
+        monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines[1:])))
+        settings = AgentSettings.load()
+        conversation = Conversation(prepare("claude", settings), Path.cwd(), session)
+        TerminalChat(conversation, settings, debug=False).run(lines[0])
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_answers_are_once_for_the_chat_and_no(typing):
+    fake("words = prompt().split(); begin()\nfor command in words: use(command=command)\ndone()")
+    screen = typing("make make make rm rm", "y", "what?", "a", "", "no", "make", "/clear", "make", "n")
+    assert re.findall(r"<(\w+)>", screen) == ["allow", "allow", "allow", "deny", "deny", "allow", "deny"]
+    assert re.findall(r"│ (\w+)", screen) == ["make", "make", "rm", "rm", "make"]
+
+
+def test_closed_input_denies_what_is_pending_and_stops_the_turn(typing):
+    fake('prompt(); begin(); use(command="make"); done()')
+    screen = typing("go")
+    assert "⊘ Bash denied" in screen and "The turn was stopped." in screen and "<allow>" not in screen
+
+
+def test_approval_is_shown_whole_and_cannot_command_the_terminal():
+    command = "echo \x1b]0;; rm -rf ~ \x07 [red]\u202e\r\nAllow? " + "x" * 500 + " end"
+    console = Console(file=io.StringIO(), width=80, force_terminal=True, color_system=None)
+    approval = events.Approval(id="0", tool_id="t", name="Bash", input={}, command=command)
+    with TurnDisplay(console) as view, view.asking(approval):
+        shown = console.file.getvalue().partition("? Bash\n")[2].splitlines()
+    assert all(line.startswith("│ ") and len(line) <= 80 for line in shown)
+    assert "".join(line[2:] for line in shown) == (
+        r"echo \x1b]0;; rm -rf ~ \x07 [red]\u202e\rAllow? " + "x" * 500 + " end"
+    )
+
+
+def test_session_that_is_gone_offers_a_new_chat(typing):
+    fake(f'if "--resume" in sys.argv: sys.exit("Error: No conversation found")\n{ECHO}')
+    screen = typing("hello", "", session="lost")
+    assert "Send this message to a new chat?" in screen and "hello in None" in screen
+
+
+def test_compact_is_confirmed(typing):
+    fake('begin(); say(type="system", subtype="compact_boundary"); done()')
+    assert typing("/compact", "hi").count("The conversation was compacted.") == 1
+
+
+@pytest.mark.parametrize("command", ["/new", "/clear"])
+def test_follow_ups_share_a_session_until_new(command, typing):
     fake(ECHO)
-    monkeypatch.setattr("sys.stdin", io.StringIO("second\n\n/new codex\n/new\nthird\n"))
-    settings = AgentSettings.load()
-    TerminalChat(Conversation(prepare("claude", settings), Path.cwd()), settings, debug=False).run("first")
-    screen = capsys.readouterr().out
+    screen = typing("first", "second", "", "/new codex", command, "third")
     assert re.findall(r"\w+ in (?:None|s-\w+)", screen) == [
         "first in None",
         "second in s-first",

@@ -1,6 +1,7 @@
 """Stands in for Claude Code: it logs its call, keeps a transcript where the real one does, and answers.
 
-Words in the prompt or in `~/behaviour` change it. `slow` waits in a tool call until `~/go` exists.
+Words in the prompt or in `~/behaviour` change it. `slow` waits in a tool call until `~/go` exists, and
+`asks` asks for approval. It takes a plain prompt too, as version 0.1.0 sends it.
 """
 
 import json
@@ -10,7 +11,11 @@ import sys
 import time
 from pathlib import Path
 
-home, arguments, prompt = Path(os.environ["HOME"]), sys.argv[1:], sys.stdin.read()
+home, arguments = Path(os.environ["HOME"]), sys.argv[1:]
+if arguments[0] == "agents":
+    print("[]")
+    sys.exit()
+prompt = json.loads(input())["message"]["content"] if "--input-format" in arguments else sys.stdin.read()
 words = prompt.split() + ((home / "behaviour").read_text().split() if (home / "behaviour").exists() else [])
 
 
@@ -59,6 +64,10 @@ print("not JSON", flush=True)
 deadline = time.monotonic() + 30
 while "slow" in words and not (home / "go").exists() and time.monotonic() < deadline:
     time.sleep(0.01)
+if "asks" in words:
+    request = {"subtype": "can_use_tool", "tool_name": "Bash", "tool_use_id": "t", "input": {"command": "ls"}}
+    say(type="control_request", request_id="r", request=request)
+    append(home / "answers", **json.loads(input())["response"]["response"])
 if "crash" in words:
     sys.exit("Error: out of memory")
 block("user", type="tool_result", tool_use_id="t", content=os.environ.get("API_KEY", "a.py"))

@@ -1,5 +1,6 @@
 import json
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -40,6 +41,20 @@ def test_new_chat_ends_the_turn_and_starts_another_session(window):
     assert calls()[1]["resume"] is None
 
 
+def test_clear_starts_another_session(window):
+    window.turn("first")
+    window.request("ask", "accepted", text="/clear")
+    window.settle(lambda: not window.rows)
+    window.turn("again")
+    assert [call["resume"] for call in calls()] == [None, None]
+
+
+def test_what_needs_approval_is_denied_and_shown_so(window):
+    window.turn("asks")
+    assert window.statuses() == ["denied"] and "nobody can be asked" in window.rows[2]["output"]
+    assert json.loads((Path.home() / "answers").read_text())["behavior"] == "deny"
+
+
 def test_second_message_is_refused_until_the_turn_is_stopped(window):
     window.start_slow_turn()
     assert "still working" in window.request("ask", "notice", text="more")["text"]
@@ -68,7 +83,7 @@ def test_session_that_a_signed_out_cli_never_stored_is_not_resumed(window):
 def test_picker_tells_missing_from_disabled_and_neither_takes_a_message(open_window):
     window = open_window(editor={"providers": {"opencode": {"enabled": False}}})
     states = {provider["name"]: provider["state"] for provider in window.state["providers"]}
-    assert states == {"claude": "ready", "codex": "missing", "cursor": "missing", "opencode": "disabled"}
+    assert (states["claude"], states["codex"], states["opencode"]) == ("ready", "missing", "disabled")
     assert window.request("pick", "state", provider="codex")["provider"] == "codex"
     assert "Codex was not found" in window.request("ask", "notice", text="hi")["text"]
     assert not window.rows and not window.texts("accepted")

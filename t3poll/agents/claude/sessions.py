@@ -1,9 +1,11 @@
-"""A Claude Code session: its transcript, the registry of running processes, and their inbox sockets."""
+"""A Claude Code session: its transcript, the processes that are running, and their inbox sockets."""
 
+import json
 import os
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -14,11 +16,13 @@ from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, variable
 from t3poll.support.errors import T3pollError
+from t3poll.support.processes import run_program
 
 _WAITS = {"busy": "Claude Code is in a turn.", "waiting": "Claude Code is waiting for an answer from you."}
 _NOT_HISTORY = ("queue-operation", "system", "last-prompt")
 _TOOL_RULES = r"--((dis)?allowed(Tools|-tools)|tools|restricted)"
 _TRANSCRIPT_LAG = 1.0
+_TIME_TO_LIST = 20
 _TIME_TO_APPROVE = 600  # Claude drops a held message after five minutes.
 _ACCEPT = 'Set "crossSessionInbound" to "accept" in Claude\'s settings to let wakes in.'
 
@@ -27,6 +31,7 @@ class ClaudeSession(Session):
     client = "claude-code"
     shell_variable = "CLAUDECODE"
     keeps_history = True
+    is_named_early = True
     where_to_look = "Check the id, and CLAUDE_CONFIG_DIR or providers.claude.config_folder."
 
     @classmethod
@@ -51,10 +56,22 @@ class ClaudeSession(Session):
         return max(found, key=lambda path: path.stat().st_mtime, default=None)
 
     def _process(self) -> dict[str, Any] | None:
-        entries = [
-            entry for entry in _processes(_home(self.launch.environment)) if entry["sessionId"] == self.id
-        ]
-        return max(entries, key=lambda entry: entry.get("status") in _WAITS, default=None)
+        return self._own(_processes(_home(self.launch.environment)))
+
+    def _own(self, entries: list[dict[str, Any]]) -> dict[str, Any] | None:
+        own = (entry for entry in entries if entry.get("sessionId") == self.id)
+        return max(own, key=lambda entry: entry.get("status") in _WAITS, default=None)
+
+    def _listed(self) -> list[dict[str, Any]] | None:
+        """What `claude agents` says is open, with the inboxes that it leaves out. None if it fails."""
+        environment = self.launch.environment
+        with suppress(OSError, ValueError):
+            command = [self.launch.program, "agents", "--json"]
+            listed = json.loads(run_program(command, seconds=_TIME_TO_LIST, environment=environment).stdout)
+            if isinstance(listed, list):
+                files = {entry["pid"]: entry for entry in _processes(_home(environment))}
+                return [files.get(entry["pid"], {}) | entry for entry in listed if "pid" in entry]
+        return None
 
     def exists(self) -> bool:
         return bool(self._transcript() or self._process())
@@ -110,7 +127,11 @@ class ClaudeSession(Session):
         return []
 
     def _presence(self) -> Presence | None:
-        if not (entry := self._process()):
+        entry = self._process()
+        # A wait is looked at every few seconds, so only going ahead is worth starting the CLI for.
+        if not (entry and entry.get("status") in _WAITS) and (listed := self._listed()) is not None:
+            entry = self._own(listed)
+        if not entry:
             return None
         inbox = entry.get("messagingSocketPath")
         wait = _WAITS.get(str(entry.get("status"))) if inbox else "Claude Code is open, and has no inbox."

@@ -1,21 +1,25 @@
-"""A Codex thread: its rollout file, its writer's lock, and `codex queue`."""
+"""A Codex thread: what its app server tells, and `codex queue`.
 
-import json
+Only its lock shows that another process has it, and only its rollout has that turn and the sandbox.
+"""
+
 import sys
-import time
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from t3poll import __version__
 from t3poll.agents import traces
-from t3poll.agents.child import Child
+from t3poll.agents.adapter import text_in
+from t3poll.agents.codex.options import home_of
+from t3poll.agents.codex.protocol import HELLO
+from t3poll.agents.rpc import Call, Enquiry, Refused
 from t3poll.agents.session import Presence, Session
 from t3poll.support import clock
 from t3poll.support.caller import Caller
-from t3poll.support.environment import path_variable, variable
+from t3poll.support.environment import variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text
 from t3poll.support.processes import run_program
@@ -37,10 +41,10 @@ class CodexSession(Session):
         if caller.client:
             return thread if isinstance(thread := caller.meta.get("threadId"), str) else None
         thread = variable("CODEX_THREAD_ID", caller.environ)
-        return thread if thread and _has_writer(_home(caller.environ), thread) else None
+        return thread if thread and _has_writer(home_of(caller.environ), thread) else None
 
     def _rollout(self) -> Path | None:
-        found = _home(self.launch.environment).glob(f"sessions/*/*/*/rollout-*-{self.id}.jsonl")
+        found = home_of(self.launch.environment).glob(f"sessions/*/*/*/rollout-*-{self.id}.jsonl")
         return max(found, default=None)
 
     def _payloads(self, needle: str) -> Iterator[dict[str, Any]]:
@@ -51,15 +55,26 @@ class CodexSession(Session):
     def _setting(self, name: str) -> Any:
         return next((payload[name] for payload in self._payloads(f'"{name}"') if name in payload), None)
 
+    @contextmanager
+    def _server(self) -> Iterator[Enquiry]:
+        with closing(Enquiry(self.launch, ["app-server"], home_of(self.launch.environment))) as server:
+            server.call(HELLO)
+            yield server
+
+    @cached_property
+    def _thread(self) -> dict[str, Any]:
+        with suppress(Refused), self._server() as server:
+            return dict(server.call(Call("thread/read", {"threadId": self.id}))["thread"])
+        return {}
+
     def exists(self) -> bool:
-        return bool(self._rollout())
+        return bool(self._rollout())  # `thread/read` also finds an archived one, which cannot be resumed.
 
     def folder(self) -> Path | None:
-        return Path(folder) if isinstance(folder := self._setting("cwd"), str) else None
+        return Path(folder) if self.exists() and (folder := self._thread.get("cwd")) else None
 
     def title(self) -> str | None:
-        index = _home(self.launch.environment) / "session_index.jsonl"
-        return next(traces.newest_rows(index, self.id), {}).get("thread_name") if index.exists() else None
+        return self._thread.get("name")
 
     def mode(self) -> str | None:
         settings = (
@@ -88,7 +103,7 @@ class CodexSession(Session):
 
     def obstacle(self) -> str | None:
         with suppress(T3pollError, tomllib.TOMLDecodeError, KeyError, TypeError):
-            config = tomllib.loads(read_text(_home(self.launch.environment) / "config.toml"))
+            config = tomllib.loads(read_text(home_of(self.launch.environment) / "config.toml"))
             key = config["model_providers"][self._setting("model_provider_id") or config["model_provider"]][
                 "env_key"
             ]
@@ -97,7 +112,7 @@ class CodexSession(Session):
         return None
 
     def _presence(self) -> Presence | None:
-        if not _has_writer(_home(self.launch.environment), self.id):
+        if not _has_writer(home_of(self.launch.environment), self.id):
             return None
         if self.launch.program.lower().endswith((".cmd", ".bat")):
             # The message is an argument, and Windows would hand it to a shell.
@@ -127,47 +142,34 @@ class CodexSession(Session):
                 raise T3pollError(f"`codex queue` failed: {cause}")
 
     def has(self, marker: str) -> bool:
-        return any(self._payloads(marker))
+        if not self.exists():
+            return False
+        with self._server() as server:
+            turns = server.pages(Call("thread/turns/list", {"threadId": self.id, "limit": 100}), "data")
+            items = (item for turn in turns for item in turn["items"])
+            return any(item["type"] == "userMessage" and marker in text_in(item) for item in items)
 
-    def _queued(self, marker: str) -> list[str]:
-        sql = "select id from queued_items where thread_id = ? and instr(payload_json, ?)"
-        queues = _home(self.launch.environment).glob("queue_*.sqlite")
-        return [item for queue in queues for (item,) in traces.query(queue, sql, self.id, marker)]
+    def _queued(self, server: Enquiry, marker: str) -> list[str]:
+        queue = server.pages(Call("thread/queue/list", {"threadId": self.id}), "data")
+        return [item["id"] for item in queue if marker in text_in(item["input"])]
 
     def is_queued(self, marker: str) -> bool:
-        return bool(self._queued(marker))
+        if not self.exists():
+            return False
+        with self._server() as server:
+            return bool(self._queued(server, marker))
 
     def withdraw(self, marker: str) -> None:
-        for item in self._queued(marker):
-            self._call("thread/queue/delete", {"threadId": self.id, "queuedSubmissionId": item})
-        if self.is_queued(marker):
-            raise T3pollError(
-                "The wake is in the queue of a closed Codex thread.", "Open the thread to run it."
-            )
-
-    def _call(self, method: str, parameters: Mapping[str, str]) -> None:
-        """One request to an app server of its own, which loads no thread."""
-        hello = {
-            "clientInfo": {"name": "t3poll", "version": __version__},
-            "capabilities": {"experimentalApi": True},
-        }
-        requests = [
-            {"id": 1, "method": "initialize", "params": hello},
-            {"method": "initialized"},
-            {"id": 2, "method": method, "params": parameters},
-        ]
-        environment, deadline = self.launch.environment, time.monotonic() + _TIME_TO_ANSWER
-        with closing(Child([self.launch.program, "app-server"], _home(environment), environment)) as server:
-            server.feed(
-                "".join(f"{json.dumps(request)}\n" for request in requests).encode(), then_close=False
-            )
-            for line in server.lines():
-                if time.monotonic() > deadline or (line and traces.json_object(line[1]).get("id") == 2):
-                    return
-
-
-def _home(environ: Mapping[str, str]) -> Path:
-    return path_variable("CODEX_HOME", environ) or traces.user_home(environ) / ".codex"
+        with self._server() as server:
+            for item in self._queued(server, marker):
+                with suppress(Refused):
+                    server.call(
+                        Call("thread/queue/delete", {"threadId": self.id, "queuedSubmissionId": item})
+                    )
+            if self._queued(server, marker):
+                raise T3pollError(
+                    "The wake is in the queue of a closed Codex thread.", "Open the thread to run it."
+                )
 
 
 def _has_writer(home: Path, thread: str) -> bool:

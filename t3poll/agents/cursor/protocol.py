@@ -1,10 +1,18 @@
 """Cursor Agent. Written from its documentation and published captures, and never run against the CLI."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from t3poll.agents.adapter import Adapter, OwnSetting, UnknownLine, count, text_in, tool_end, tool_start
+from t3poll.agents.adapter import (
+    Adapter,
+    Assignment,
+    OwnSetting,
+    UnknownLine,
+    count,
+    text_in,
+    tool_end,
+    tool_start,
+)
 from t3poll.agents.events import Done, Error, Event, Reasoning, SessionNamed, Text, ToolEnd, Usage
 
 
@@ -22,19 +30,24 @@ class Cursor(Adapter):
     modes = ("ask", "agent")
     asking_mode = "ask"
     editing_mode = "agent"
-    lingers = True
+    listens = False
+    linger = 3.0
 
-    def __init__(self, mode: str | None) -> None:
-        super().__init__(mode)
+    def __init__(self, assignment: Assignment) -> None:
+        super().__init__(assignment)
         self._streamed = False  # The message in hand has already come as deltas.
 
-    def arguments(self, own: Sequence[str], session: str | None, folder: Path) -> list[str]:
+    def arguments(self) -> list[str]:
+        turn = self.assignment
         return [
-            *("-p", *own, "--output-format", "stream-json", "--stream-partial-output"),
-            *("--trust", "--workspace", str(folder)),
+            *("-p", *turn.arguments, "--output-format", "stream-json", "--stream-partial-output"),
+            *("--trust", "--workspace", str(turn.folder)),
             *(["--mode", "ask"] if self.mode == "ask" else []),
-            *(["--resume", session] if session else []),
+            *(["--resume", turn.session] if turn.session else []),
         ]
+
+    def begin(self) -> None:
+        self.outbox.append(self.assignment.prompt)
 
     def parse(self, line: dict[str, Any]) -> Iterator[Event]:
         match line:

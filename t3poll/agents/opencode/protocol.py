@@ -1,35 +1,54 @@
-"""OpenCode. A mode is one of its agents, perhaps followed by `+` and a limit on edits and the shell."""
+"""OpenCode, over ACP. A mode is one of its agents, perhaps followed by `+` and what must be asked for."""
 
 import json
-from collections import Counter
+import os
+import socket
+import time
+from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any, ClassVar
+from urllib.parse import quote
 
-from t3poll.agents.adapter import Adapter, UnknownLine, count, text_in, tool_end, tool_start
-from t3poll.agents.events import Cost, Done, Error, Event, Reasoning, SessionNamed, Text, ToolStatus, Usage
+from t3poll.agents.acp.protocol import Acp
+from t3poll.agents.adapter import COMPACT, Assignment, OwnSetting, count
+from t3poll.agents.events import Cost, Done, Error, Event, Usage
+from t3poll.agents.rpc import Dialogue, Respond
 
-# Left alone it edits, and runs any command with no sandbox. With no terminal, "ask" is a refusal.
+# Left alone it edits, and runs any command with no sandbox.
 _LIMITS = {"no-edits": {"edit": "ask", "bash": "ask"}, "no-shell": {"bash": "ask"}}
-_REFUSALS = ("The user rejected permission", "The user has specified a rule")
+_PASSED_ON = {"pure": "", "print-logs": "", "log-level=": ""}
+_OPTIONS = {**_PASSED_ON, "model=": "m", "variant=": "", "agent=": "", "auto": "", "thinking": ""}
+_LOOK_EVERY = 0.5
 
 
-class OpenCode(Adapter):
+class OpenCode(Acp):
     provider = "opencode"
     title = "OpenCode"
     program = "opencode"
     sign_in = "opencode auth login"
-    session_variables = r"OPENCODE|OPENCODE_PID|T3POLL_OPENCODE_SESSION"
+    session_variables = r"OPENCODE|OPENCODE_(PID|CLIENT)|T3POLL_OPENCODE_SESSION"
+    own_settings: ClassVar[Mapping[str, OwnSetting]] = {}
     permission_arguments = r"--auto|--agent[= ].+"
     modes = ("plan+no-edits",)  # Agents are the user's own, and have no order.
     asking_mode = "+no-edits"
     editing_mode = "+no-shell"
+    compact_command = COMPACT
+    refusal = "The user has specified a rule"
 
-    def __init__(self, mode: str | None) -> None:
-        super().__init__(mode)
-        self._agent, _, self._limit = (mode or "").partition("+")
-        self._spent: Counter[str] = Counter()
-        self._cost = 0.0
+    def __init__(self, assignment: Assignment) -> None:
+        super().__init__(assignment)
+        self._agent, _, self._limit = (assignment.mode or "").partition("+")
+        self._options = dict(self.options_in(assignment.arguments, _OPTIONS))
+        self._server = _Server(str(assignment.folder))
+        self._before: dict[str, Any] = {}
+        self._seen: set[str] = set()
+        self._look_at = 0.0
+
+    @classmethod
+    def check_arguments(cls, arguments: Sequence[str]) -> None:
+        cls.options_in(arguments, _OPTIONS)
 
     @classmethod
     def narrower(cls, one: str, other: str) -> str:
@@ -37,70 +56,116 @@ class OpenCode(Adapter):
         limits = [name for name in _LIMITS if name in (limit, other_limit)]
         return "+".join(["plan" if other_agent == "plan" else agent, *limits[:1]])
 
-    def arguments(self, own: Sequence[str], session: str | None, folder: Path) -> list[str]:
-        return [
-            *("run", *own, "--format", "json", "--thinking", "--dir", str(folder)),
-            *(["--agent", self._agent] if self._agent else []),
-            *(["--session", session] if session else []),
+    def arguments(self) -> list[str]:
+        passed_on = [
+            f"{name}={value}" if value else name
+            for name, value in self._options.items()
+            if name[2:] + "=" * bool(value) in _PASSED_ON
         ]
+        return ["acp", *passed_on, *self._server.arguments(), "--cwd", str(self.assignment.folder)]
 
-    def variables(self, environment: Mapping[str, str]) -> dict[str, str]:
+    def variables(self) -> dict[str, str]:
         if not self._limit:
-            return {}
+            return self._server.variables
         try:
-            rules = dict(json.loads(environment.get("OPENCODE_PERMISSION", "{}")))
+            rules = dict(json.loads(self.assignment.environment.get("OPENCODE_PERMISSION", "{}")))
         except (ValueError, TypeError):
             rules = {}
-        return {"OPENCODE_PERMISSION": json.dumps(rules | _LIMITS[self._limit])}
+        limits = {tool: rule for tool, rule in _LIMITS[self._limit].items() if rules.get(tool) != "deny"}
+        return self._server.variables | {"OPENCODE_PERMISSION": json.dumps(rules | limits)}
 
-    def parse(self, line: dict[str, Any]) -> Iterator[Event]:
-        if isinstance(session := line.get("sessionID"), str):
-            yield SessionNamed(session)
-        match line:
-            case {"type": "text" | "reasoning" as kind, "part": {"text": str(text)}}:
-                yield self.passage(Text if kind == "text" else Reasoning, text)
-            case {"type": "tool_use", "part": {"callID": str(call), "tool": str(name), "state": dict(state)}}:
-                yield tool_start(call, name, state.get("input"))
-                yield tool_end(call, _status(state), state.get("error") or state.get("output"))
-            case {"type": "step_finish", "part": {"tokens": dict(tokens)} as step}:
-                self._spent.update(
-                    input=count(tokens, "input") + count(tokens.get("cache"), "read", "write"),
-                    cached=count(tokens.get("cache"), "read"),
-                    output=count(tokens, "output", "reasoning"),
-                )
-                self._cost += cost if isinstance(cost := step.get("cost"), int | float) else 0
-            case {"type": "error", "error": dict(error)}:
-                yield Error(text_in(error.get("data")) or text_in(error.get("name")))
-            case {"type": "step_start"}:
-                pass
-            case _:
-                raise UnknownLine
+    def servers(self) -> list[dict[str, object]]:
+        return []  # Ours would replace the one that `setup` registered, and drop the user's variables.
 
-    def heed(self, stderr_line: str) -> Error | None:
-        if self._agent and "Falling back to default agent" in stderr_line:
-            return Error(f"OpenCode cannot run the agent {self._agent}, and its default may allow more.")
-        return None
+    def configure(self, opened: dict[str, Any]) -> Dialogue:
+        for flag, option in (("--model", "model"), ("--variant", "effort")):
+            if flag in self._options:
+                yield self.set_option(option, self._options[flag])
+        if agent := self._agent or self._options.get("--agent"):
+            yield self.set_mode(agent)
+        self._before = self._server.call("GET", f"/session/{self.session_id}") or {}
 
-    def ending_at_exit(self) -> Done | None:
-        if not self._spent:
-            return None
-        usage = Usage(
-            input_tokens=self._spent["input"],
-            cached_tokens=self._spent["cached"],
-            output_tokens=self._spent["output"],
+    def needs_no_approval(self, name: str, tool: Mapping[str, Any]) -> bool:
+        return "--auto" in self._options or super().needs_no_approval(name, tool)
+
+    def asked(self, method: str, parameters: dict[str, Any], respond: Respond) -> Iterator[Event]:
+        if method == "fs/write_text_file":
+            respond({})  # It only tells an editor of a file that it writes itself.
+        else:
+            yield from super().asked(method, parameters, respond)
+
+    def look_around(self) -> Iterator[Event]:
+        """It passes on no subagent's request, and the subagent would wait for ever."""
+        yield from super().look_around()
+        if not self.has_tools_running or time.monotonic() < self._look_at:
+            return
+        for request in self._server.call("GET", "/permission") or []:
+            if request["sessionID"] == self.session_id or request["id"] in self._seen:
+                continue
+            self._seen.add(request["id"])
+            name, reply = request["permission"], partial(self._server.reply, request["id"])
+            given = request["metadata"] or {"patterns": request["patterns"]}
+            tool = {"kind": {"bash": "execute", "edit": "edit"}.get(name, "other"), "rawInput": given}
+            if self.needs_no_approval(name, tool):
+                reply(True)
+            else:
+                yield self.approval(reply, tool_id=request["id"], name=name, **self.subject(tool))
+        self._look_at = time.monotonic() + _LOOK_EVERY
+
+    def ending(self, result: dict[str, Any]) -> Done | Error:
+        """Over ACP it counts only the model's last step."""
+        ending = super().ending(result)
+        after = self._server.call("GET", f"/session/{self.session_id}") or {}
+        if isinstance(ending, Error) or not ("tokens" in after and "tokens" in self._before):
+            return ending
+        fresh, cached, output, usd = (
+            now - then for now, then in zip(_totals(after), _totals(self._before), strict=True)
         )
-        return Done(usage=usage, cost=Cost(usd=self._cost))
+        usage = Usage(input_tokens=fresh + cached, cached_tokens=cached, output_tokens=output)
+        return Done(usage=usage, cost=Cost(usd=usd))
 
 
-def _status(state: dict[str, Any]) -> ToolStatus:
-    match state:
-        case {"error": str(error)} if error.startswith(_REFUSALS):
-            return "denied"
-        case {"status": "completed", "metadata": {"exit": code}}:
-            return "ok" if code == 0 else "failed"
-        case {"status": "completed"}:
-            return "ok"
-    return "failed"
+def _totals(session: dict[str, Any]) -> list[Any]:
+    tokens, cache = session["tokens"], session["tokens"].get("cache")
+    fresh = count(tokens, "input") + count(cache, "write")
+    return [fresh, count(cache, "read"), count(tokens, "output", "reasoning"), session.get("cost", 0)]
+
+
+class _Server:
+    """The HTTP server that `opencode acp` always opens. Without a password, any local user could drive it."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._port = 0
+        self.variables = {
+            "OPENCODE_SERVER_USERNAME": "t3poll",
+            "OPENCODE_SERVER_PASSWORD": os.urandom(16).hex(),
+        }
+
+    def arguments(self) -> list[str]:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self._port = probe.getsockname()[1]
+        return ["--hostname", "127.0.0.1", "--port", str(self._port)]
+
+    def reply(self, request: str, allow: bool) -> None:
+        self.call("POST", f"/permission/{request}/reply", {"reply": "once" if allow else "reject"})
+
+    def call(self, method: str, path: str, body: object = None) -> Any:
+        """None if it fails."""
+        from http.client import (
+            HTTPConnection,
+            HTTPException,
+        )  # Every reader of the settings loads this module.
+
+        credentials = b64encode(":".join(self.variables.values()).encode()).decode()
+        headers = {"Authorization": f"Basic {credentials}", "Content-Type": "application/json"}
+        connection = HTTPConnection("127.0.0.1", self._port, timeout=10)
+        with suppress(OSError, HTTPException, ValueError), closing(connection):
+            target = f"{path}?directory={quote(self._folder)}"
+            connection.request(method, target, json.dumps(body) if body else None, headers)
+            response = connection.getresponse()
+            return json.load(response) if response.status == 200 else None
+        return None
 
 
 ADAPTER = OpenCode

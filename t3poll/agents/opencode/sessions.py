@@ -36,6 +36,7 @@ class OpenCodeSession(Session):
     client = "opencode"
     shell_variable = "OPENCODE_PID"
     keeps_history = True
+    is_named_early = True
     where_to_look = "Check the id with `opencode session list`, and XDG_DATA_HOME."
 
     @classmethod

@@ -7,6 +7,7 @@ from dataclasses import replace
 from t3poll.agents.availability import prepare
 from t3poll.agents.launch import Launch
 from t3poll.agents.registry import PROVIDERS, adapter_for, session_type
+from t3poll.agents.running import calling_turn
 from t3poll.agents.session import Session
 from t3poll.agents.settings import AgentSettings
 from t3poll.destinations.agent import launches
@@ -26,9 +27,7 @@ def bind(spec: str, caller: Caller, settings: AgentSettings | None = None) -> Ad
     adapter_for(provider)
     if re.fullmatch(r"[0-9A-F-]{36}", session_id):
         session_id = session_id.lower()
-    is_caller = (
-        _calling_provider(caller) == provider and session_type(provider).identify(caller) == session_id
-    )
+    is_caller = calling_session(caller) == f"{provider}:{session_id}"
     return _address(provider, session_id, caller, settings or AgentSettings.load(), is_caller=is_caller)
 
 
@@ -38,20 +37,22 @@ def key_of(name: str) -> str:
 
 def calling_session(caller: Caller) -> str | None:
     """PROVIDER:SESSION, if it is certain which session is calling."""
-    provider = _calling_provider(caller)
-    session_id = provider and session_type(provider).identify(caller)
-    return f"{provider}:{session_id}" if session_id else None
+    # One agent's variables reach every agent that it starts, so two claims prove nothing.
+    match _calling_providers(caller):
+        case [provider] if session_id := session_type(provider).identify(caller):
+            return f"{provider}:{session_id}"
+        case [] if turn := calling_turn(caller.environ):
+            return turn.session
+    return None
 
 
-def _calling_provider(caller: Caller) -> str | None:
+def _calling_providers(caller: Caller) -> list[str]:
     def is_calling(kind: type[Session]) -> bool:
         if caller.client is not None:
             return kind.client == caller.client
         return bool(kind.shell_variable and variable(kind.shell_variable, caller.environ))
 
-    # One agent's variables reach every agent that it starts, so two claims prove nothing.
-    claims = [provider for provider in PROVIDERS if is_calling(session_type(provider))]
-    return claims[0] if len(claims) == 1 else None
+    return [provider for provider in PROVIDERS if is_calling(session_type(provider))]
 
 
 def _address(
@@ -60,6 +61,8 @@ def _address(
     adapter, kind = adapter_for(provider), session_type(provider)
     adapter.check_session(session_id)
     host = kind.host_of(caller) if is_caller else None
+    if not kind.client and is_caller and (turn := calling_turn(caller.environ)):
+        caller = replace(caller, environ=turn.environment)
     candidates = (kind(session_id, launch, host) for launch in _launches(provider, settings, caller))
     session = next((candidate for candidate in candidates if candidate.exists()), None)
     if not session:

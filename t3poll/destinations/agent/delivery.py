@@ -20,6 +20,7 @@ from t3poll.support.locks import Lock, locked
 
 PATIENCE = 4.0  # How long `send` waits to see the message arrive.
 _SECOND_LOOK = 1.0
+_QUEUE_LOOK = 10.0  # Each look starts the CLI.
 _SLOW_LOOK = 15.0  # At what only a person can mend.
 _STALE_LOOK = 120.0
 _UNSETTLED = (TurnState.STARTING, TurnState.SENDING)
@@ -67,7 +68,7 @@ class SessionDelivery:
                     return Uncertain(
                         verdict.reason if verdict else turn.error or "The wake could not be started."
                     )
-                time.sleep(0.05)
+                time.sleep(0.05 if verdict is None or verdict.seconds < _QUEUE_LOOK else 0.5)
             turns.mark_reported(turn)
             return verdict
 
@@ -125,7 +126,8 @@ class SessionDelivery:
                 return Accepted()
             if held and not _cli_runs(turn):
                 return None if turn.state == TurnState.STARTING else self._settle(turn)
-        if turn.state == TurnState.SENDING and turn.posted_to is None and self._session.has(turn.marker):
+        is_resumed = turn.state == TurnState.SENDING and turn.posted_to is None
+        if is_resumed and self._session.is_named_early and self._session.has(turn.marker):
             return Accepted()
         return Hold(f"{self._session.launch.adapter.title} is being woken.", 1)
 
@@ -133,8 +135,11 @@ class SessionDelivery:
         """What became of a message that was sent, now that no process of ours is at work on it."""
         session, now = self._session, clock.now()
         # In the order in which a message moves, so that it cannot slip between two looks.
-        queued, opened, arrived = session.is_queued(turn.marker), session.presence(), session.has(turn.marker)
-        posted = turn.posted_to is not None
+        queued, opened = session.is_queued(turn.marker), session.presence()
+        if queued:
+            title = session.launch.adapter.title
+            return Hold(f"The wake is in {title}'s queue.", _QUEUE_LOOK) if opened else None
+        arrived, posted = session.has(turn.marker), turn.posted_to is not None
         if arrived and posted:
             turns.save(replace(turn, state=TurnState.DELIVERED, ended_at=now, error=None))
             return Accepted()
@@ -144,8 +149,6 @@ class SessionDelivery:
                 replace(turn, state=TurnState.FAILED, ended_at=now, error=turn.error or "It was cut off.")
             )
             return Accepted()
-        if queued:
-            return Hold(f"The wake is in {session.launch.adapter.title}'s queue.") if opened else None
         if posted:
             is_with_it = opened and opened.pid == turn.posted_to and not turn.error
             if opened and is_with_it and (reason := session.pending(opened, turn.sent_at or now)):

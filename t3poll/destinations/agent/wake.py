@@ -96,8 +96,7 @@ class Wake:
             for event in stream:
                 is_last = isinstance(event, events.Done | events.Error)
                 log.add(session.launch.redact(turns.event_line(events.as_json(event))), always=is_last)
-                # A CLI names the session before it has stored the prompt.
-                too_early = isinstance(event, events.SessionNamed) and session.keeps_history
+                too_early = isinstance(event, events.SessionNamed) and session.is_named_early
                 shows_arrival = not (too_early or isinstance(event, events.Error))
                 if self._turn.state == TurnState.SENDING and shows_arrival:
                     self._save(self._turn.running())

@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from t3poll.agents.registration import AgentRegistration, McpServer, Registration
-from t3poll.agents.registry import PROVIDERS
+from t3poll.agents.registry import providers_with
 from t3poll.github.access import VARIABLES_READ
 from t3poll.service.doctor.findings import Finding, Health, failure, guarded
 from t3poll.service.setup.files import new_plan
@@ -28,7 +28,7 @@ Start = Callable[[Sequence[str]], None]
 def check_registrations() -> Iterator[Finding]:
     start = cache(check_server)
     searches = [partial(_in_t3, home, start) for home in homes(Caller())]
-    searches += [partial(_in_agent, provider, start) for provider in PROVIDERS]
+    searches += [partial(_in_agent, provider, start) for provider in providers_with("installation")]
     findings = [finding for search in searches for finding in guarded(CHECK, search)]
     yield from findings
     if not findings:

@@ -7,11 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import t3poll
+from t3poll.agents.adapter import OWN_TOOLS
 from t3poll.support.errors import T3pollError
 from t3poll.support.processes import bare_environment, module_command, run_program
 
 DEADLINE = 60
-TOOLS = ("watch", "status", "list", "stop")
 _LOCATE = "import sys, t3poll; sys.exit(t3poll.__file__ != sys.argv[1])"
 
 
@@ -61,5 +61,5 @@ def check_server(command: Sequence[str]) -> None:
                 f"took over {DEADLINE} s" if isinstance(error, TimeoutError) else "does not answer over MCP"
             )
             raise T3pollError(f"{command[0]} {cause}.", "Run `t3poll mcp` from there to see why.") from None
-    if missing := [tool for tool in TOOLS if tool not in served]:
+    if missing := [tool for tool in OWN_TOOLS if tool not in served]:
         raise T3pollError(f"{command[0]} lacks the tools {', '.join(missing)}.", "Use a current t3poll.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from t3poll.agents.registry import PROVIDERS, t3_provider_types
+from t3poll.agents.registry import providers_with, t3_provider_types
 from t3poll.agents.t3_provider import T3Host, T3Provider
 from t3poll.edits.documents import Plan, SettingsFile
 from t3poll.service.setup.t3_host import homes, host_at
@@ -26,7 +26,7 @@ def choose_host(base_dir: Path | None, choose: Choose) -> T3Host:
         raise T3pollError(
             f"There is no T3 in {candidate_homes(caller)[0]}.",
             "Start T3 once, or pass --base-dir. Without T3, use `t3poll setup --agent "
-            f"{'|'.join(PROVIDERS)}`.",
+            f"{'|'.join(providers_with('installation'))}`.",
         )
     return host_at(Path(choose("--base-dir", found) if found[1:] else found[0]))
 

@@ -70,6 +70,15 @@ def go():
     (Path.home() / "go").touch()
 
 
+def list_sessions(*sessions):
+    (Path.home() / "listed").write_text(json.dumps(sessions))
+
+
+def started_with(call):
+    """A call's arguments and requests, as text to look in."""
+    return " ".join([*call["argv"], json.dumps(call["requests"])])
+
+
 def calls():
     path = Path.home() / "calls"
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
@@ -211,3 +220,15 @@ class Cursor(Fake):
     def __init__(self):
         super().__init__()
         (Path.home() / ".cursor/chats/0a1b" / self.id).mkdir(parents=True)
+
+
+class Qwen(Fake):
+    provider, id = "qwen", "00000000-0000-4000-8000-000000000002"
+
+    def __init__(self):
+        super().__init__()
+        list_sessions({"sessionId": self.id, "cwd": str(self.folder)})
+
+
+class Copilot(Qwen):
+    provider = "copilot"

@@ -1,18 +1,34 @@
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from t3poll.agents.availability import prepare
 from t3poll.agents.claude import sessions as claude
+from t3poll.agents.settings import AgentSettings
 from t3poll.destinations import registry
-from t3poll.destinations.agent import binding
+from t3poll.destinations.agent import binding, launches
+from t3poll.service.chat import Conversation
 from t3poll.service.settings import change_settings
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from tests.agents.support import RECORDINGS, THREAD
-from tests.destinations.agent.sessions import Claude, Codex, Cursor, OpenCode, append, bind_caller
+from tests.destinations.agent.sessions import (
+    Claude,
+    Codex,
+    Cursor,
+    OpenCode,
+    Qwen,
+    append,
+    behave,
+    bind_caller,
+    calls,
+    go,
+)
+from tests.waiting import until
 
 
 def over_mcp(provider, *, session=None, **variables):
@@ -59,10 +75,11 @@ def test_session_is_the_same_however_it_is_typed():
         (f"codex:{THREAD[:-1]}0", "Codex has no session.*env_vars"),
         ("opencode:ses_unknown", "OpenCode has no session"),
         ("cursor:unknown", "Cursor Agent has no session"),
+        (f"qwen:{THREAD}", "Qwen Code has no session"),
     ],
 )
 def test_unknown_session_is_refused_and_leaves_nothing(spec, cause, home):
-    Claude(), Codex(), OpenCode(), Cursor()
+    Claude(), Codex(), OpenCode(), Cursor(), Qwen()
     with pytest.raises(T3pollError, match=cause):
         binding.bind(spec, Caller())
     assert not home.exists()
@@ -174,6 +191,25 @@ def test_shell_variables_count_only_inside_the_agent_that_set_them():
         assert name_of(in_shell(CODEX_THREAD_ID=thread.id, **from_claude)) is None
     session.open("/inbox")
     assert name_of(in_shell(CLAUDECODE="1", CLAUDE_PID=str(os.getpid()))) is None
+
+
+def test_acp_agent_is_known_by_its_turn_and_woken_with_the_keys_that_it_withholds(monkeypatch):
+    session = Qwen()
+    behave("slow")
+    monkeypatch.setenv("MODEL_KEY", "of the chat")
+    turn = Conversation(prepare("qwen", AgentSettings.load()), session.folder).ask("hi", accept_edits=True)
+    monkeypatch.delenv("MODEL_KEY")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(list, turn)
+        (server,) = dict(until(calls)[0]["requests"])["session/new"]["mcpServers"]
+        mark = {each["name"]: each["value"] for each in server["env"] if each["name"] == "T3POLL_TURN"}
+        caller = Caller(environ={**os.environ, **mark}, client="any")
+        address = bind_caller(caller)
+        go()
+    assert (address.name, address.route["mode"]) == (session.name, "auto-edit")
+    environment = launches.load(address.route["launch"]).environment
+    assert environment["MODEL_KEY"] == "of the chat" and "T3POLL_TURN" not in environment
+    assert name_of(caller) is None
 
 
 def test_host_that_names_no_session_gives_none():

@@ -24,8 +24,11 @@ from t3poll.support.errors import T3pollError
 from tests.destinations.agent.sessions import (
     Claude,
     Codex,
+    Copilot,
     Cursor,
     OpenCode,
+    Qwen,
+    append,
     behave,
     calls,
     ended,
@@ -34,6 +37,7 @@ from tests.destinations.agent.sessions import (
     send,
     send_patiently,
     settled,
+    started_with,
     wake,
 )
 from tests.waiting import until
@@ -45,6 +49,12 @@ def kill(*processes):
     until(lambda: not any(map(is_alive, processes)))
 
 
+def guard_of(follower):
+    """Windows has none, and neither had version 0.1.0."""
+    (guard,) = (child for child in follower.children() if child.cmdline()[0] == "/bin/sh")
+    return guard
+
+
 def cli_and_follower():
     cli = psutil.Process(until(calls)[-1]["pid"])
     return cli, cli.parent()
@@ -54,8 +64,10 @@ def cli_and_follower():
     ("kind", "widest", "widening", "kept"),
     [
         (Claude, "bypassPermissions", ["--dangerously-skip-permissions"], "--permission-mode acceptEdits"),
-        (Codex, "danger-full-access", ["--sandbox", "danger-full-access"], "-s workspace-write"),
-        (lambda: OpenCode(mode="plan"), "build", ["--auto", "--agent=build"], "--agent plan"),
+        (Codex, "danger-full-access", ["--sandbox", "danger-full-access"], '"sandbox": "workspace-write"'),
+        (lambda: OpenCode(mode="plan"), "build", ["--auto", "--agent=build"], '"modeId": "plan"'),
+        (Qwen, None, ["--yolo"], '"modeId": "plan"'),
+        (Copilot, None, ["--allow-all"], '"configId": "allow_all", "value": "off"'),
     ],
 )
 def test_session_resumes_in_its_folder_with_the_environment_and_mode_of_the_watch(
@@ -63,11 +75,12 @@ def test_session_resumes_in_its_folder_with_the_environment_and_mode_of_the_watc
 ):
     session = kind()
     change_settings(
-        {"auto_accept_edits": True, f"providers.{session.provider}.arguments": [*widening, "--model=x"]}
+        {"auto_accept_edits": True, f"providers.{session.provider}.arguments": [*widening, "--model=m-1"]}
     )
     monkeypatch.setenv("MODEL_KEY", "of the watch")
     address = session.bind()
-    session.ran_in(widest)
+    if widest:
+        session.ran_in(widest)
     monkeypatch.setenv("MODEL_KEY", "of the consumer")
     monkeypatch.setenv("PATH", "")
 
@@ -77,7 +90,7 @@ def test_session_resumes_in_its_folder_with_the_environment_and_mode_of_the_watc
     (call,) = calls()
     assert (call["cwd"], call["env"]["MODEL_KEY"]) == (str(session.folder), "of the watch")
     assert call["prompt"].startswith("[t3poll] CI failed")
-    assert {session.id, "--model=x"} <= set(call["argv"]) and kept in " ".join(call["argv"])
+    assert all(words in started_with(call) for words in (session.id, "m-1", kept))
     assert not set(widening) & set(call["argv"])
 
 
@@ -86,7 +99,7 @@ def test_mode_that_was_narrowed_since_the_watch_stays_narrow():
     address = session.bind()
     session.ran_in("read-only")
     send(address)
-    assert ended()["mode"] == "read-only" and "read-only" in calls()[0]["argv"]
+    assert ended()["mode"] == "read-only" and "read-only" in started_with(calls()[0])
 
 
 def test_tool_rules_of_claudes_command_line_come_along_and_nothing_else():
@@ -102,10 +115,14 @@ def test_tool_rules_of_claudes_command_line_come_along_and_nothing_else():
     assert calls()[0]["argv"][1:7] == [*rules, "--tools=Read", "--output-format"]
 
 
-def test_wake_is_not_repeated_when_its_record_is_lost():
-    address = Claude().bind()
+@pytest.mark.parametrize("kind", [Claude, Codex])
+def test_wake_is_not_repeated_when_its_record_is_lost(kind):
+    session = kind()
+    address = session.bind()
     send(address)
     ended()
+    if kind is Codex:
+        append(session.rollout, {"payload": {"said": "A later turn, on the first page."}})
     shutil.rmtree(turns.folder("c1"))
     assert send(address, wake(attempts=1)) == Accepted() and len(calls()) == 1
 
@@ -120,6 +137,19 @@ def test_at_path_is_escaped_and_denied_tools_are_shown():
     events, offset = turns.events("c1")
     assert [event["type"] for event in events] == ["session", "tool-start", "tool-end", "done"]
     assert turns.events("c1", offset) == ([], offset)
+
+
+@pytest.mark.parametrize(
+    ("kind", "behaviour", "call"),
+    [
+        (Claude, "ask", {"tool": "Bash", "detail": "git push"}),
+        (Codex, "sandboxed", {"tool": "shell", "detail": "git commit"}),
+    ],
+)
+def test_what_would_ask_or_is_refused_by_a_sandbox_is_reported_as_denied(kind, behaviour, call):
+    behave(behaviour)
+    send(kind().bind())
+    assert (ended()["state"], ended()["denied"]) == ("finished", [call])
 
 
 def test_long_turn_is_accepted_at_once_sent_once_and_holds_the_next_wake():
@@ -199,11 +229,21 @@ def test_history_settles_a_turn_whose_processes_were_killed(moment, verdict, imp
     assert turns.outcome("c1")["state"] == ("refused" if moment == "stall" else "failed")
 
 
+def test_turn_ends_with_a_follower_that_is_killed():
+    behave("slow")
+    send(Claude().bind())
+    cli, follower = cli_and_follower()
+    kill(follower)
+    until(lambda: not is_alive(cli), seconds=10)
+
+
 def test_cli_that_outlives_its_follower_is_waited_for(impatient):
     behave("stall")
-    address = OpenCode().bind()
+    address = Claude().bind()
     send(address)
-    kill(cli_and_follower()[1])
+    follower = cli_and_follower()[1]
+    kill(guard_of(follower))
+    kill(follower)
     assert isinstance(send(address), Uncertain) and hold(address)
     go()
     assert settled(address) == Accepted() and len(calls()) == 1
@@ -246,7 +286,7 @@ def test_chat_and_wake_take_turns_and_the_wake_gets_no_more_than_the_chat():
     assert "working on a wake" in refusal.message
 
 
-def test_wake_waits_for_a_cli_that_outlives_its_chat():
+def test_cli_that_outlives_its_chat_holds_a_wake_and_gives_way_to_the_next_chat():
     session = OpenCode()
     address = session.bind()
     behave("slow")
@@ -266,12 +306,17 @@ def test_wake_waits_for_a_cli_that_outlives_its_chat():
         stdout=subprocess.PIPE,
     )
     until(lambda: (Path.home() / "calls").exists())
+    kill(guard_of(psutil.Process(chat.pid)))
     chat.kill()
     chat.wait()
     assert "chat is in a turn" in hold(address).reason
-    go()
-    until(lambda: hold(address) is None)
     chat.stdout.close()
+
+    orphan = psutil.Process(calls()[0]["pid"])
+    behave()
+    again = Conversation(prepare("opencode", AgentSettings.load()), Path.cwd(), session.id)
+    assert [event.type for event in again.ask("hi", accept_edits=False)] == ["session", "done"]
+    assert not is_alive(orphan) and hold(address) is None
 
 
 def test_release_drops_an_environment_once_no_watch_can_need_it(home, monkeypatch):

@@ -16,13 +16,16 @@ from t3poll.support.caller import Caller
 from tests.destinations.agent.sessions import (
     Claude,
     Codex,
+    Copilot,
     OpenCode,
+    Qwen,
     append,
     behave,
     bind_caller,
     calls,
     execute,
     hold,
+    list_sessions,
     send,
     settled,
     wake,
@@ -76,6 +79,32 @@ def test_claude_that_cannot_take_a_wake_holds_it(path, status, reason):
     session = Claude()
     session.open(path, status)
     assert reason in hold(session.bind()).reason
+
+
+def test_claudes_own_list_of_open_sessions_comes_before_its_files(inbox):
+    session = Claude()
+    address = session.bind()
+    list_sessions({"pid": os.getpid(), "sessionId": session.id, "status": "idle"})
+    assert "no inbox" in hold(address).reason
+    session.open(inbox.path)
+    list_sessions({"pid": os.getpid(), "sessionId": session.id, "status": "busy"})
+    assert "in a turn" in hold(address).reason
+
+
+@pytest.mark.parametrize(
+    ("kind", "sign"),
+    [(Qwen, ".qwen/sessions/{pid}.json"), (Copilot, ".copilot/session-state/{id}/inuse.{pid}.lock")],
+)
+def test_wake_waits_while_an_acp_agents_own_cli_has_the_session(kind, sign):
+    session = kind()
+    address = session.bind()
+    with subprocess.Popen([sys.executable, "-IS", "-c", "input()"], stdin=subprocess.PIPE) as cli:
+        append(
+            Path.home() / sign.format(pid=cli.pid, id=session.id), {"pid": cli.pid, "sessionId": session.id}
+        )
+        assert "has the session open" in hold(address).reason
+        cli.stdin.write(b"\n")
+    assert hold(address) is None
 
 
 def test_session_that_opens_between_hold_and_send_is_not_resumed():
@@ -150,7 +179,7 @@ def test_open_codex_gets_the_wake_in_its_queue_between_turns(monkeypatch):
         skip_ahead(monkeypatch, 3600)  # As after an interrupt, which pauses the queue.
         assert isinstance(send(address), Uncertain)
         ((message,),) = execute(session.queue, "delete from queued_items returning payload_json")
-        append(session.rollout, {"payload": {"text": message}})
+        append(session.rollout, {"payload": {"said": message}})
         assert send(address) == Accepted()
     assert [call["argv"][:3] for call in calls()] == [["queue", "--thread", session.id]]
 
