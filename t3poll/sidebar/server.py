@@ -84,6 +84,8 @@ class SidebarServer:
     def _handle_in_chat(self, chat: Chat, message: Message) -> None:
         match message:
             case {"type": "ask", "text": str(text)} if text.strip() == CLEAR:
+                if chat.state()["watches"]:
+                    raise T3pollError("That would stop this chat's watches.", "Use New Chat if you mean to.")
                 self._handle_in_chat(chat, {"type": "new"})
                 self._send({"type": "accepted", "text": text})
             case {"type": "ask", "text": str(text)} if text.strip():
