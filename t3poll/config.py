@@ -99,6 +99,10 @@ Hosts = Annotated[
     _must_be('a list of host names, such as ["github.example.com"]'),
     AfterValidator(lambda hosts: list(dict.fromkeys(hosts))),
 ]
+Logins = Annotated[
+    list[Annotated[StrictStr, StringConstraints(pattern=r"^@?[A-Za-z0-9][A-Za-z0-9_-]{0,60}$")]],
+    _must_be('a list of GitHub logins, such as ["acme-jenkins"]'),
+]
 Variables = Annotated[
     dict[
         Annotated[StrictStr, StringConstraints(pattern=r"^[^=\s\x00]+$")],
@@ -190,6 +194,7 @@ class Table(BaseModel):
 
 class _GitHub(Table):
     hosts: Hosts = Field([], description="GitHub Enterprise hosts that t3poll may contact.")
+    robots: Logins = Field([], description="Plain accounts whose posts are judged as a bot's.")
 
 
 class _Unread(Table):

@@ -126,6 +126,7 @@ STORIES = {
                     op("inline", id="i", by=RABBIT, review="r", body="The lock is released twice."),
                     comment("score", GREPTILE, "<h3>Confidence Score: 3/5</h3>\n<sub>Commit: abc1234</sub>"),
                     comment("preview", "vercel[bot]", "The preview is ready: https://example.com/1"),
+                    comment("gate", "sonarqubecloud[bot]", "Quality Gate passed. 2 New issues"),
                     comment("finding", "linter[bot]", "Line 40 shadows a builtin, as of 2027-01-02 10:00."),
                 ],
                 "coderabbitai",

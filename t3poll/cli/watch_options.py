@@ -24,6 +24,7 @@ _OPTIONS = (
         help="A check that does not count; or `none`.",
     ),
     click.option("--anyone/--no-anyone", default=None, help="Let people outside the repository wake too."),
+    click.option("--pushes/--no-pushes", default=None, help="Wake on each new head, to review someone's PR."),
 )
 
 

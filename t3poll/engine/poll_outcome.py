@@ -97,10 +97,12 @@ def _record_poll(db: Connection, watch: Watch, poll: Poll) -> None:
 
 
 def _judge(db: Connection, watch: Watch, snapshot: Snapshot, now: float) -> Judgement:
-    fleeting = unsent.fleeting(db, watch.id)
+    waiting = unsent.of_watch(db, watch.id)
     outbox = Outbox(
-        fleeting=fleeting,
-        lasting_news_waits=unsent.counts(db, watch.id).waking > sum(news.wakes for news in fleeting),
+        fleeting=[news for news in waiting if news.fleeting],
+        riders=[news for news in waiting if not news.wakes],
+        being_sent=unsent.of_watch(db, watch.id, frozen=True),
+        lasting_news_waits=any(news.wakes and not news.fleeting for news in waiting),
         last_sent=watch.sent_standing,
         automatic_wakes=watch.automatic_wakes,
     )

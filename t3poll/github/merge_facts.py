@@ -31,7 +31,7 @@ _THREADS = """query($ids: [ID!]!, $before: String) { nodes(ids: $ids) { ... on P
 _COMMENT_IDS = ("fullDatabaseId", "databaseId")
 
 # Null is unknown, and so is any shape that we do not expect.
-_ODD_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
+ODD_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
 _MERGED = ("merge", "merged", "already_merged")
 _UNKNOWN_FOR = 600
 _LAGS_FOR = 120
@@ -120,7 +120,7 @@ class MergeFactsReader:
                 return before
         try:
             facts = _ask(self._client, pull.node_id)
-        except _ODD_SHAPE:
+        except ODD_SHAPE:
             return self._save(replace(answer, unknown=True))
         return self._save(replace(answer, facts=facts, may_lag=_may_lag(pull, facts, before)))
 
@@ -170,7 +170,7 @@ def _ask(client: Client, node_id: str) -> MergeFacts | None:
 def read_threads(client: Client, node_id: str, *, back_to: int = 0) -> dict[int, ReviewThread] | None:
     """Review threads by the id of their first comment: all, or the newest as far as the id `back_to`."""
     for id_field in _COMMENT_IDS:
-        with suppress(RateLimited, *_ODD_SHAPE):  # A query that is refused backs off by itself.
+        with suppress(RateLimited, *ODD_SHAPE):  # A query that is refused backs off by itself.
             return _read_threads(client, node_id, id_field, back_to)
     return None
 

@@ -16,6 +16,7 @@ from t3poll.github.other_commits import branch_source
 from t3poll.github.pages import Item, Listing, Page, Pages, Source
 from t3poll.github.reading import Reading
 from t3poll.github.reference import PullRef
+from t3poll.github.reviewer_rights import reviewers_who_can_push
 from t3poll.github.setbacks import Setbacks
 from t3poll.news.snapshot import CI_LISTS, MergeFacts, Resource
 from t3poll.news.told import digest
@@ -218,6 +219,7 @@ class Reader:
             lists=self._lists,
             branch=self._lists[_BRANCH],
             merge_facts=facts,
+            can_push=reviewers_who_can_push(self._client, pull, self._lists[Resource.REVIEWS]),
             unread=unread,
         )
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from t3poll.config import Settings
 from t3poll.github import commit_ci, models
 from t3poll.github.client import Client
 from t3poll.github.failures import Outage
@@ -10,6 +11,7 @@ from t3poll.github.merge_facts import threads_must_be_resolved
 from t3poll.github.other_commits import read_base, read_queue_commit
 from t3poll.github.pages import Listing, Pages
 from t3poll.github.reference import PullRef
+from t3poll.news.items import plain_login
 from t3poll.news.snapshot import (
     CI_LISTS,
     CheckState,
@@ -45,6 +47,7 @@ class Reading:
     lists: commit_ci.Listings
     branch: Listing[models.Branch]
     merge_facts: MergeFacts | None
+    can_push: frozenset[str]  # Of the reviewers who seem to be strangers.
     unread: dict[Resource, T3pollError]
     base_reports: tuple[Reports, ...] | None = None  # None unless they were asked for.
 
@@ -57,7 +60,7 @@ class Reading:
         jobs = sorted((key, each.version) for key, each in self.lists.items() if isinstance(key, int))
         protection = [branch.protection for branch in self.branch]
         parts = (self.pull, self.merge_facts, versions, jobs, protection, sorted(self.unread))
-        return digest(*parts, self.base_reports)
+        return digest(*parts, self.base_reports, sorted(self.can_push))
 
     @property
     def trouble(self) -> T3pollError | None:
@@ -89,6 +92,7 @@ class Reading:
         if facts and facts.last_removal and not facts.queued:
             queue_reports = read_queue_commit(self.client, self.reference, facts)
         rules = [rule.parameters for rule in lists[Resource.RULES] if rule.parameters]
+        robots, faults = _listed_robots()
         return Snapshot(
             url=canonical(self.reference, pull).url,
             number=pull.number,
@@ -108,7 +112,7 @@ class Reading:
             requested_reviewers=tuple(user.login for user in pull.requested_reviewers or () if user),
             # An entry can show twice, when pages shift or a later edit is laid over them.
             posts=tuple(
-                _post(kind, post)
+                _post(kind, post, robots=robots, can_push=self.can_push)
                 for resource, kind in _POSTS.items()
                 for post in {post.id: post for post in lists[resource]}.values()
             ),
@@ -130,7 +134,7 @@ class Reading:
                 resource: "GitHub is failing to answer." if isinstance(error, Outage) else str(error)
                 for resource, error in self.unread.items()
             },
-            oddities=tuple(self._oddities()),
+            oddities=(*self._oddities(), *faults),
         )
 
     def _oddities(self) -> Iterator[str]:
@@ -162,13 +166,24 @@ def _is_app(user: models.User) -> bool:
     return user.type == "Bot" or user.login.endswith("[bot]")
 
 
-def _post(kind: PostKind, post: models.Post) -> Post:
+def _listed_robots() -> tuple[frozenset[str], list[str]]:
+    """Read each time, since the consumer outlives a change. A fault in the settings stops no watch."""
+    try:
+        return frozenset(map(plain_login, Settings.load().github.robots)), []
+    except T3pollError as error:
+        return frozenset(), [f"No account counts as a listed robot: {error}"]
+
+
+def _post(kind: PostKind, post: models.Post, *, robots: frozenset[str], can_push: frozenset[str]) -> Post:
+    author = _login(post.user)
     return Post(
         kind=kind,
         id=post.id,
-        author=_login(post.user),
+        author=author,
         by_app=bool(post.user and _is_app(post.user)),
+        by_listed_robot=author is not None and author.lower() in robots,
         association=post.author_association,
+        can_push=author in can_push,
         body=post.body or "",
         url=post.html_url,
         edited_at="" if post.updated_at == post.created_at else post.updated_at,

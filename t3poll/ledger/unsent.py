@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from sqlite3 import Connection, Row
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from t3poll.ledger import history
 from t3poll.ledger.history import Kind
@@ -13,7 +13,7 @@ from t3poll.support.text import counted
 
 
 def _news(row: Row) -> News:
-    flags = {name: bool(row[name]) for name in ("wakes", "fleeting", "automatic")}
+    flags: dict[str, Any] = {name: bool(row[name]) for name in ("wakes", "fleeting", "automatic")}
     label = Label[row["label"].upper()]
     return News(label=label, text=row["text"], subject=row["subject"], url=row["url"], **flags)
 
@@ -21,11 +21,6 @@ def _news(row: Row) -> News:
 def of_watch(db: Connection, watch_id: str, *, frozen: bool = False) -> list[News]:
     query = "SELECT * FROM news WHERE watch = ? AND frozen = ? ORDER BY id"
     return [_news(row) for row in db.execute(query, (watch_id, frozen))]
-
-
-def fleeting(db: Connection, watch_id: str) -> list[News]:
-    query = "SELECT * FROM news WHERE watch = ? AND fleeting AND NOT frozen ORDER BY id"
-    return [_news(row) for row in db.execute(query, (watch_id,))]
 
 
 class Counts(NamedTuple):
@@ -62,8 +57,7 @@ def add(db: Connection, watch: Watch, news: Sequence[News], now: float) -> None:
             f"WHERE NOT EXISTS (SELECT 1 {same})",
             values,
         )
-    texts = [item.text if item.wakes else f"{item.text} It rides along with the next wake." for item in news]
-    history.add_all(db, watch.id, now, Kind.NEWS, texts)
+    history.add_all(db, watch.id, now, Kind.NEWS, [_logged(item) for item in news])
     if any(item.wakes for item in news):
         # A backoff stands. A hold is looked at again, since this news may be the one that can go.
         db.execute(
@@ -71,6 +65,12 @@ def add(db: Connection, watch: Watch, news: Sequence[News], now: float) -> None:
             "WHERE key = :key AND (due IS NULL OR failures = 0)",
             {"now": now, "key": watch.destination},
         )
+
+
+def _logged(news: News) -> str:
+    if not news.rule:
+        return news.text if news.wakes else f"{news.text} It rides along with the next wake."
+    return f"{news.text} It {'wakes' if news.wakes else 'rides along with the next wake'}: {news.rule}."
 
 
 def reword(db: Connection, watch_id: str, news: Sequence[News]) -> None:

@@ -84,6 +84,7 @@ class Watch(_Tool):
     mute_authors: _Texts = None
     ignore_checks: _Texts = Field(None, description="Names of checks that do not count.")
     anyone: _Flag = Field(None, description="Let strangers on a public repository wake you.")
+    pushes: _Flag = Field(None, description="Wake on each push, to review another's PR.")
 
     def run(self, caller: Caller) -> Mapping[str, object]:
         from t3poll.service.watch import watch
@@ -96,6 +97,7 @@ class Watch(_Tool):
             mute_authors=self.mute_authors,
             ignore_checks=self.ignore_checks,
             anyone=self.anyone,
+            pushes=self.pushes,
         )
         return watch(self.pr, choices, caller, thread=self.thread_id, agent=self.agent)
 

@@ -2,26 +2,25 @@
 
 from collections.abc import Collection
 
-from t3poll.news.bots import bot_of
-from t3poll.news.snapshot import Post, PostKind, Snapshot
+from t3poll.news.bots import is_vouched_for
+from t3poll.news.snapshot import TIED, Post, PostKind, Snapshot
 
 MARKER = "<!-- t3poll -->"
-_TIED = frozenset({"OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR"})
 
 
-def last_line(body: str) -> str:
-    return body.rstrip().rpartition("\n")[2].strip()
+def is_marked(post: Post) -> bool:
+    return post.body.rstrip().rpartition("\n")[2].strip() == MARKER
 
 
 def is_own_post(post: Post, viewer: str | None) -> bool:
     # The agent and its human share one account, so the login alone cannot tell them apart.
     # An app's token cannot ask for its login; then any app that ends with the marker is taken for it.
     same_account = post.author == viewer if viewer else post.by_app
-    return same_account and last_line(post.body) == MARKER
+    return same_account and is_marked(post)
 
 
 def is_stranger(post: Post, snapshot: Snapshot, reviewers: Collection[str]) -> bool:
-    if not snapshot.public or post.association in _TIED or bot_of(post):
+    if not snapshot.public or post.association in TIED or post.can_push or is_vouched_for(post):
         return False
     return post.author is None or not (
         post.author in (snapshot.author, snapshot.viewer) or post.author in reviewers

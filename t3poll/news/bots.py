@@ -1,140 +1,145 @@
-"""What is known of each bot, and what is left of its text once the churn is gone."""
+"""Who is a bot, and the markers of those that have any. Every bot's words are judged by the same rules."""
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from t3poll.news import wording
 from t3poll.news.items import plain_login
-from t3poll.news.snapshot import Post, PostKind
+from t3poll.news.snapshot import Post
+from t3poll.news.wording import Gist, Sense
+
+
+class Block(NamedTuple):
+    """A part of a comment between two hidden markers. The first entry that fits says what it is."""
+
+    name: str  # Both markers hold it.
+    sense: Sense
+    holds: str = ""  # A pattern that its text must have.
+
+
+class State(NamedTuple):
+    """A pattern that says what a whole comment is. It is searched in hidden text too."""
+
+    pattern: str
+    sense: Sense
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bot:
-    """The patterns are searched in the raw body, since hidden markers hold the state."""
-
     logins: tuple[str, ...]
-    reviews: bool = False  # Its comments are reviews, so the same verdict on a new head is news.
-    working: str = ""  # A placeholder.
+    accounts: tuple[str, ...] = ()  # Its plain accounts, which only their owner can post from.
+    reviews: bool = False  # So that "nothing found" is a verdict.
+    has_check: bool = False  # What goes wrong also fails a check, so its comment can come with that news.
+    shared: bool = False  # Many tools post under this login.
+    blocks: tuple[Block, ...] = ()
+    states: tuple[State, ...] = ()
     progress: str = ""  # What a placeholder can turn into and still be one.
-    chatter: str = ""  # Nothing to act on.
-    clean: str = ""  # "Nothing found", which it also says by other means.
+    agrees: str = ""  # In a reply that ends a thread.
 
 
-_ALWAYS = r"\A"
-_CLAUDE_UNFINISHED = r"\A(?!.*\*\*Claude (?:finished|encountered an error))"
-_CLAUDE_WORKING = (
-    _CLAUDE_UNFINISHED + r".*(?:Claude Code is working|\[View job run\]|- \[ \][^\n]{0,300}<img )"
+_FRAME = Sense(Gist.NOISE, "only its usual frame")
+_CODERABBIT_BLOCKS = (
+    Block("review in progress by coderabbit", wording.WORKING),
+    Block("skip review by coderabbit", wording.SKIPPED_DRAFT, holds=r"(?<![\w/`])drafts?\b(?![/_-]|\.\w)"),
+    Block("skip review by coderabbit", wording.REFUSAL),
+    Block("review paused by coderabbit", wording.REFUSAL),
+    Block("rate limited by coderabbit", wording.REFUSAL),
+    Block("failure by coderabbit", wording.REFUSAL),
+    Block("recent_review", wording.FINDING, holds=r"(?:nitpick|diff range|duplicate) comments"),
+    Block("recent_review", wording.VERDICT),
+    Block("final_review_risk", wording.UNSURE),
+    Block("pre_merge_checks_walkthrough", wording.FINDING, holds=r"❌ error|failed checks\W{1,3}\d+ error"),
+    Block("pre_merge_checks_walkthrough", wording.UNSURE, holds=r"failed checks|[❌⚠❓]"),
+    Block("pre_merge_checks_walkthrough", _FRAME),
+    Block("walkthrough", wording.SUMMARY),
+    Block("finishing_touch_checkbox", _FRAME),
+    Block("review_stack_entry", _FRAME),
+    Block("announcements", _FRAME),
+    Block("tips", _FRAME),
 )
-_CLAUDE_PROGRESS = _CLAUDE_UNFINISHED + r".*- \[[ x]\]"
-_CODEX_RUNNING = (
-    r"\A(?=.*codex-pull-request-review-summary)"
-    r'(?=.*(?:"status":\s*"(?:running|queued|pending|in_progress)"|\*\*(?:Running|Queued|In progress)\*\*))'
+_CODEX_SUMMARY = r"\A(?=.*codex-pull-request-review-summary).*"
+_CODEX_STATES = (
+    State(
+        _CODEX_SUMMARY + r'(?:"status":\s*"(?:running|queued|pending|in_progress)"'
+        r"|\*\*(?:Running|Queued|In progress)\*\*)",
+        wording.WORKING,
+    ),
+    State(_CODEX_SUMMARY + r'(?:"status":\s*"failed"|\*\*Failed\*\*)', wording.FINDING),
+    State(_CODEX_SUMMARY + r'(?:"status":\s*"completed"|\*\*Completed\*\*)', wording.VERDICT),
+    State(r"\A[^\n]{0,40}Didn.t find any (?:major )?issues", wording.VERDICT),
 )
+_CLAUDE_STATES = (
+    State(r"\*\*Claude (?:finished|encountered an error)", Sense(Gist.FINDING, "a bot's answer")),
+    State(r"\A\W*+Claude Code is working|^- \[ \][^\n]{0,300}<img ", wording.WORKING),
+    State(r"\A(?=.*^- \[[ x]\]).*\[View job run\]", wording.WORKING),
+)
+_QODO_STATES = (State(r"\A\s*+<h3>(?:PR|Review) Summary by Qodo</h3>", wording.SUMMARY),)
 
 BOTS = (
     Bot(
         logins=("coderabbitai",),
         reviews=True,
-        working=r"review in progress by coderabbit\.ai",
-        chatter=r"(?:skip review|review paused) by coderabbit\.ai"
-        r"|Actions? performed.{0,80}review (?:triggered|finished)",
+        blocks=_CODERABBIT_BLOCKS,
+        agrees=r"<review_comment_(?:addressed|withdrawn)>|✅ Review thread resolved",
     ),
     Bot(logins=("copilot-pull-request-reviewer", "copilot"), reviews=True),
-    Bot(
-        logins=("chatgpt-codex-connector",),
-        reviews=True,
-        working=_CODEX_RUNNING,
-        clean=r'Didn.t find any (?:major )?issues|"has_any_findings":\s*false[^}]*"status":\s*"completed"',
-    ),
+    Bot(logins=("chatgpt-codex-connector",), reviews=True, states=_CODEX_STATES),
     Bot(logins=("cursor",), reviews=True),
     Bot(logins=("greptile-apps",), reviews=True),
-    Bot(logins=("claude",), reviews=True, working=_CLAUDE_WORKING, progress=_CLAUDE_PROGRESS),
-    Bot(logins=("github-actions",), working=_CLAUDE_WORKING, progress=_CLAUDE_PROGRESS),
-    # Deploys, coverage and dependencies. Their failures arrive as checks.
-    Bot(logins=("vercel",), chatter=_ALWAYS),
-    Bot(logins=("netlify",), chatter=_ALWAYS),
-    Bot(logins=("cloudflare-workers-and-pages", "cloudflare-pages"), chatter=_ALWAYS),
-    Bot(logins=("codecov", "codecov-commenter"), chatter=_ALWAYS),
-    Bot(logins=("coveralls",), chatter=_ALWAYS),
-    Bot(logins=("sonarqubecloud", "sonarcloud"), chatter=_ALWAYS),
-    Bot(logins=("dependabot",), chatter=_ALWAYS),
+    Bot(logins=("claude",), reviews=True, states=_CLAUDE_STATES, progress=r"^- \[[ x]\]"),
+    Bot(logins=("sourcery-ai",), reviews=True, blocks=(Block("review_guide", wording.SUMMARY),)),
+    Bot(logins=("qodo-code-review", "qodo-merge-pro"), reviews=True, states=_QODO_STATES),
+    Bot(logins=("github-actions",), shared=True, states=_CLAUDE_STATES),
+    Bot(logins=("linear",), states=(State(r"\A<!-- linear-linkback", Sense(Gist.NOISE, "only a link")),)),
+    Bot(logins=("vercel",), has_check=True),
+    Bot(logins=("netlify",), has_check=True),
+    Bot(logins=("cloudflare-workers-and-pages", "cloudflare-pages"), has_check=True),
+    Bot(logins=("codecov",), accounts=("codecov-commenter", "codecov-io"), has_check=True),
+    Bot(logins=("coveralls",), accounts=("coveralls",), has_check=True),
+    Bot(logins=("sonarqubecloud", "sonarcloud")),
+    Bot(logins=("cla-assistant",), accounts=("claassistant",)),
+)
+# Well-known robots with plain accounts and no markers.
+_ROBOTS = (
+    *("bors", "rustbot", "rust-timer", "rust-log-analyzer", "k8s-ci-robot", "k8s-triage-robot"),
+    *("openshift-ci-robot", "googlebot", "facebook-github-bot", "pytorchmergebot", "elasticmachine"),
+    "snyk-bot",
 )
 _BY_LOGIN = {login: bot for bot in BOTS for login in bot.logins}
-_PLAIN_USERS = frozenset({"codecov-commenter", "coveralls"})
-
-# For bots that the table does not call reviewers. Both look only at how the text opens.
-_ANY_WORKING = re.compile(
-    r"\W*(?:\w+ ){0,3}(?:(?:in progress|working on it|please wait)\b"
-    r"|(?:is working|reviewing|analy[sz]ing)\b.*(?:…|\.\.\.))",
-    re.I,
-)
-_ANY_TABLE = re.compile(
-    r"\W*(?:\w+ ){0,2}(?:coverage (?:report|summary)|code coverage|deploy(?:ment)? preview|preview deploy)",
-    re.I,
-)
-
-_FLAGS = re.VERBOSE | re.IGNORECASE | re.DOTALL | re.MULTILINE
-_UNSEEN = r"""
-      <!--.*?(?:-->|\Z)
-    | ^\[[^\]\n]{1,100}\]:[^\n]*                                        # Link definitions
-    | !\[[^\]\n]{0,300}\]\([^)\n]{0,4000}\) | <(?:img|source)\b[^<>]*>  # Images
-"""
-_CLUTTER = _UNSEEN + r"| https?://[^\s)>\"']{150,} | </?(?:details|summary|blockquote|sub|sup|picture|h\d)>"
-_CHURN = _UNSEEN + (
-    r"""
-    | <relative-time\b.{0,300}?</relative-time>
-    | https?://[^\s)>"']*
-    | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
-    | \b(?=[a-f]{0,39}\d)[0-9a-f]{7,40}\b                               # Commits
-    | \b\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-]\d\d:\d\d)?)?
-    | \b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?\ \d{1,2},?\ \d{4}
-    | (?<![\w.:])\d{1,2}:\d\d(?::\d\d)?(?:\ ?[ap]m)?\b
-    | \b(?:in|took|wait|duration:?)[\s*]{1,5}
-      (?:\d+(?:\.\d+)?\ ?(?:h|m|s|ms|hours?|min(?:ute)?s?|sec(?:ond)?s?)\b(?:\ and|,)?\ ?){1,3}
-    | \b\d+\ (?:second|minute|hour|day)s?\ ago\b
-    | ^[^\w\n]{0,5}(?:addressed\ in\ commits?|confirmed\ as\ addressed|resolved\ in\ [0-9a-f]{7})[^\n]*
-    """
-)
+_BY_ACCOUNT = {
+    **{account: Bot(logins=(account,)) for account in _ROBOTS},
+    **{account: bot for bot in BOTS for account in bot.accounts},
+}
+# Talbot is a person.
+_ROBOT_NAME = re.compile(r"(?:[-_](?:ro)?|ci|cla|merge|build|test|review|lint|size|release)bot\d*$|^bot[-_]")
+# Tools that post with a person's own token, by a line that they write.
+_SIGNATURES = {
+    "graphite": re.compile(
+        r"\A#+ Merge activity\s++\* \*\*|^This stack of pull requests is managed by", re.M
+    ),
+    "snyk": re.compile(r"\A#+ \S+ \*\*Snyk checks have (?:passed|failed)"),
+}
 
 
 def known_bot(login: str) -> Bot:
     return _BY_LOGIN.get(plain_login(login)) or Bot(logins=(plain_login(login),))
 
 
+def is_vouched_for(post: Post) -> bool:
+    """Anyone can take a robot's kind of name, or copy its words."""
+    return post.by_app or post.by_listed_robot or (post.author or "").lower() in _BY_ACCOUNT
+
+
 def bot_of(post: Post) -> Bot | None:
-    return known_bot(post.author) if post.author and (post.by_app or post.author in _PLAIN_USERS) else None
-
-
-def substance(body: str) -> str:
-    return " ".join(re.sub(_CHURN, "", body, flags=_FLAGS).split())
-
-
-def readable(body: str) -> str:
-    """For someone to read: numbers and commits stay, hidden state and encoded links go."""
-    return re.sub(r"\n\s*\n", "\n", re.sub(_CLUTTER, "", body, flags=_FLAGS)).strip()
-
-
-def _found(pattern: str, body: str) -> bool:
-    return bool(pattern and re.search(pattern, body, re.IGNORECASE | re.DOTALL | re.MULTILINE))
-
-
-def is_placeholder(bot: Bot, post: Post, text: str, *, was_one: bool = False) -> bool:
-    if post.kind is not PostKind.COMMENT:
-        return False
-    if was_one and _found(bot.progress, post.body):
-        return True
-    return _found(bot.working, post.body) or (len(text) < 120 and bool(_ANY_WORKING.match(text)))
-
-
-def is_chatter(bot: Bot, post: Post, text: str) -> bool:
-    # Reviews and inline comments are findings, whoever posts them.
-    if post.kind is not PostKind.COMMENT:
-        return False
-    return _found(bot.chatter, post.body) or (not bot.reviews and bool(_ANY_TABLE.match(text)))
-
-
-def says_clean(bot: Bot, post: Post) -> bool:
-    return _found(bot.clean, post.body)
-
-
-def thumb_is_a_review(bot: Bot) -> bool:
-    return bot.chatter != _ALWAYS
+    if post.author is None:
+        return None
+    if post.by_app:
+        return known_bot(post.author)
+    login = post.author.lower()
+    if login in _BY_ACCOUNT:
+        return _BY_ACCOUNT[login]
+    if post.by_listed_robot or _ROBOT_NAME.search(login):
+        return Bot(logins=(login,))
+    tool = next((name for name, signature in _SIGNATURES.items() if signature.search(post.body)), None)
+    return Bot(logins=(f"{login} {tool}",)) if tool else None

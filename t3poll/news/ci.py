@@ -59,6 +59,18 @@ def is_about_to_pass(hearing: Hearing, told: Told, ci: Ci) -> bool:
     return is_verdict_due(told.ci, ci) and not hearing.has_settled(told.ci.since)
 
 
+def is_ci_coming(hearing: Hearing, told: Told, ci: Ci) -> bool:
+    """Whether CI has more to say about this head. Ask after `judge_ci`."""
+    if ci.unfinished or ci.partial or hearing.ci_awaited:
+        return True
+    if told.merge.conflicted:
+        return False
+    if ci.has_begun:
+        return ci.complete and is_verdict_due(told.ci, ci)
+    # A pull request's first CI can take a moment to be listed.
+    return not (told.ci.expected or hearing.has_lasted(told.ci.since, hearing.options.longest_lag))
+
+
 def is_verdict_due(told: ToldCi, ci: Ci) -> bool:
     """On one head, a verdict is told again only if something really ran since."""
     ran = _ran_since_verdict(told, ci)

@@ -14,6 +14,7 @@ class Label(StrEnum):
     MERGE_CONFLICT = "Merge conflict"
     LEFT_MERGE_QUEUE = "Left merge queue"
     BASE_CHANGED = "Base changed"
+    PUSHED = "Pushed"
     CI_FAILED = "CI failed"
     CI_BLOCKED = "CI blocked"
     CI_FINISHED = "CI finished"
@@ -48,6 +49,7 @@ class News:
     wakes: bool = True  # Otherwise it rides along with the next wake.
     fleeting: bool = False  # Withdrawn if its subject stops being true before it is sent.
     automatic: bool = False  # By a bot or the token's account, so the loop guard counts it.
+    rule: str = ""  # Why it is news, where its text does not say. Only the log has it.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +76,7 @@ class Options:
     mute_authors: tuple[str, ...] = ()
     anyone: bool = False
     ignore_checks: tuple[str, ...] = ()
+    pushes: bool = False
 
     @property
     def busy_gap(self) -> float:

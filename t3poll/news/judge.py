@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from t3poll.news import merge, pull_lag
 from t3poll.news.assessment import Assessment, assess
-from t3poll.news.ci import is_about_to_pass, judge_ci
+from t3poll.news.ci import is_about_to_pass, is_ci_coming, judge_ci
 from t3poll.news.ci_failures import reworded
-from t3poll.news.feedback import judge_feedback
+from t3poll.news.feedback import hear_feedback
 from t3poll.news.hearing import Hearing
 from t3poll.news.items import Label, News, Options, Standing
 from t3poll.news.snapshot import PullState, Snapshot
 from t3poll.news.told import Told, ToldCi
+from t3poll.news.turns import Turns
 from t3poll.news.unread import judge_unread
 
 BUSY_AFTER_CHANGE = 10 * 60
@@ -22,6 +23,8 @@ class Outbox:
     """What has become of earlier news."""
 
     fleeting: Sequence[News] = ()  # Unsent, and still open to withdrawal.
+    riders: Sequence[News] = ()  # Unsent, and waiting for something else to wake.
+    being_sent: Sequence[News] = ()
     lasting_news_waits: bool = False  # So a wake is coming, whatever the rules find.
     last_sent: Standing | None = None
     automatic_wakes: int = 0  # The latest wakes that only bots or the token's account caused.
@@ -99,10 +102,14 @@ def _apply_rules(hearing: Hearing, told: Told, outbox: Outbox) -> Standing | Non
         merge.judge_base_change(hearing, told.merge, outbox.last_sent)
         merge.judge_conflict(hearing, told.merge)
         merge.judge_queue(hearing, told.merge)
-    judge_feedback(hearing, told.feedback, automatic_wakes=outbox.automatic_wakes)
+    turns = Turns(hearing, told.feedback, automatic_wakes=outbox.automatic_wakes, riders=outbox.riders)
+    turns.tell(hear_feedback(hearing, told.feedback))
     if hearing.person_wrote:
         told.streak.unattended = 0
     judge_ci(hearing, told, assessment)
+    turns.tell_doubtful(
+        is_ci_coming=lambda: is_ci_coming(hearing, told, assessment.ci), being_sent=outbox.being_sent
+    )
     judge_unread(hearing, told.reading)
     if is_open:
         merge.judge_behind(hearing, told, assessment)
@@ -117,6 +124,7 @@ def _apply_rules(hearing: Hearing, told: Told, outbox: Outbox) -> Standing | Non
 
 def _follow_head(hearing: Hearing, told: Told) -> None:
     snapshot = hearing.snapshot
+    hearing.still_true.add(pushed := f"push:{snapshot.head}")
     if told.head != snapshot.head or told.merge.base not in ("", snapshot.base):
         told.pull.mergeable, told.pull.merge_state = None, "unknown"
         told.ci.failing_on_base, told.ci.recovered_on_base = {}, []
@@ -127,7 +135,11 @@ def _follow_head(hearing: Hearing, told: Told) -> None:
         told.feedback.spoke.clear()
         told.feedback.guard_tripped = False
         hearing.changed = hearing.pushed = True
-        hearing.keep_quiet(f"New head {snapshot.head[:7]}", "a push alone wakes nobody")
+        if hearing.options.pushes:
+            text = f"Pushed: the head is now {snapshot.head[:7]}."
+            hearing.tell(News(label=Label.PUSHED, text=text, subject=pushed, fleeting=True))
+        else:
+            hearing.keep_quiet(f"New head {snapshot.head[:7]}", "a push alone wakes nobody")
 
 
 def _judge_outbox(hearing: Hearing, told: Told, assessment: Assessment, outbox: Outbox) -> None:

@@ -1,11 +1,31 @@
 """How a review or a comment is named in news."""
 
+from dataclasses import dataclass
+from enum import Enum, auto
+
 from t3poll.news.hearing import Hearing
 from t3poll.news.items import Label, News
 from t3poll.news.quoting import quoted_path, who
 from t3poll.news.snapshot import Post, PostKind
 
 _VERDICT_LABELS = {"APPROVED": Label.APPROVED, "CHANGES_REQUESTED": Label.CHANGES_REQUESTED}
+
+
+class Urgency(Enum):
+    NOW = auto()
+    WITH_CI = auto()  # It rides along while CI is unfinished, and then wakes.
+    NEVER = auto()  # It only rides along.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heard:
+    """News of feedback, before the rules about its author."""
+
+    news: News
+    author: str | None
+    by_bot: bool
+    post: Post | None = None
+    urgency: Urgency = Urgency.NOW
 
 
 def label_of(post: Post) -> Label:

@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 ACTIONS = "github-actions"  # The app whose check runs are jobs.
+TIED = frozenset({"OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR"})  # Of a post's `association`.
 
 
 def epoch(stamp: str) -> float:
@@ -77,7 +78,9 @@ class Post:
     id: int
     author: str | None  # None for a deleted account.
     by_app: bool = False
+    by_listed_robot: bool = False  # The settings say so.
     association: str = "NONE"
+    can_push: bool = False  # Asked only of reviewers who seem to have no tie to the repository.
     body: str = ""
     url: str = ""
     edited_at: str = ""  # Reviews have none.

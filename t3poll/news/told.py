@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -72,14 +72,32 @@ class Streak:
     unattended: int = 0  # Of those, since a person last wrote.
 
 
+class SeenPart(NamedTuple):
+    head: str  # On which it was told.
+    text: str  # A digest, with times and links.
+
+
+@dataclass(kw_only=True, slots=True)
+class SeenPost:
+    raw: str
+    substance: str = ""
+    # The rest is for a bot's post.
+    head: str = ""  # On which it was last seen to change, and when.
+    at: float = 0.0
+    working: bool = False
+    # What it says besides noise, by each part's substance. None until it has been read for that.
+    parts: dict[str, SeenPart] | None = None
+
+
 @dataclass(kw_only=True)
 class ToldFeedback:
-    posts: dict[str, list[str]] = field(default_factory=dict)  # key → [raw, substance, head]
+    posts: dict[str, SeenPost] = field(default_factory=dict)
     edited_at: dict[str, str] = field(default_factory=dict)
     former: dict[str, list[str]] = field(default_factory=dict)  # What edited posts have said, raw.
     thumbs: list[int] = field(default_factory=list)
     settling: dict[str, float] = field(default_factory=dict)  # Bots' edits, since when unchanged.
     placeholders: dict[str, float] = field(default_factory=dict)
+    waiting: dict[str, float] = field(default_factory=dict)  # What rides along until CI ends, since when.
     reviewed: dict[str, float] = field(default_factory=dict)  # When each bot last reviewed this head.
     spoke: dict[str, float] = field(default_factory=dict)  # When each bot last said anything about it.
     reviewers: list[str] = field(default_factory=list)  # Everyone ever seen as requested.
@@ -153,7 +171,24 @@ def _from_first_format(fields: dict[str, Any]) -> dict[str, Any]:
             "covered_until": moved_at if concluded else "",
         },
         "streak": {"heads": int(bool(ci["failures"]))},
+        "feedback": _feedback_from_first_format(fields["feedback"]),
     }
+
+
+def _feedback_from_first_format(feedback: dict[str, Any]) -> dict[str, Any]:
+    """It kept one digest of a whole post: none if it was noise, and a word if it was a placeholder."""
+    posts = {
+        key: {
+            "raw": raw,
+            "substance": substance,
+            "head": head,
+            "working": substance == "in progress",
+            # An edit that was settling is still owed.
+            "parts": {} if key in feedback["settling"] else None,
+        }
+        for key, (raw, substance, head) in feedback["posts"].items()
+    }
+    return feedback | {"posts": posts}
 
 
 _FORMAT = Format("what a watch has told", _from_first_format)

@@ -41,6 +41,7 @@ class Choices:
     mute_authors: Sequence[str] | None = None
     ignore_checks: Sequence[str] | None = None
     anyone: bool | None = None
+    pushes: bool | None = None
 
     def applied_to(self, options: Options) -> Options:
         if self.interval is not None:
@@ -56,6 +57,8 @@ class Choices:
             options = replace(options, ignore_checks=_check_names(self.ignore_checks))
         if self.anyone is not None:
             options = replace(options, anyone=self.anyone)
+        if self.pushes is not None:
+            options = replace(options, pushes=self.pushes)
         return options
 
     def check(self) -> None:

@@ -35,6 +35,7 @@ class _WhereTheyApply(TypedDict, total=False):
     muteAuthors: list[str]
     ignoreChecks: list[str]
     anyone: bool
+    pushes: bool
     ridingAlong: list[str]
 
 
@@ -73,6 +74,7 @@ def watch_view(db: Connection, watch: Watch) -> WatchView:
         muteAuthors=list(watch.options.mute_authors),
         ignoreChecks=list(watch.options.ignore_checks),
         anyone=watch.options.anyone,
+        pushes=watch.options.pushes,
         ridingAlong=unsent.riders(db, watch.id, _RIDERS_SHOWN) if counts.riding else [],
     )
     return {

@@ -120,10 +120,10 @@ def test_watching_again_after_the_end_reuses_the_id_and_keeps_unsent_feedback(wo
 
 def test_log_explains_wakes_and_silences_without_comment_text(world):
     watch = world.watch()
-    world.step(op("push"), comment("v", "vercel[bot]", "SECRET"), comment("a", body="SECRET"))
+    world.step(op("push"), comment("v", "vercel[bot]", "Ready. <!-- SECRET -->"), comment("a", body="SECRET"))
     entries = log(watch["id"][:8], Path.cwd(), 100)["entries"]
     assert [(entry["kind"], entry["text"]) for entry in entries[2:]] == [
-        ("silent", "Comment by vercel[bot]: deploy, coverage and status notes do not wake."),
+        ("silent", "Comment by vercel[bot]: only a preview or a link."),
         ("news", "Comment by alice."),
         ("wake", "Comment"),
     ]

@@ -110,7 +110,7 @@ class History:
         posts = {"comment": self.pull.comments, "inline": self.pull.inlines, "review": self.pull.reviews}[
             kind
         ]
-        if author != "agent" and (author, kind) != ("vercel[bot]", "comment"):
+        if author != "agent":
             self.due.add(posts[key]["id"])
 
     def is_green(self):

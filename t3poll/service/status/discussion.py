@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from t3poll.github.merge_facts import ReviewThread
-from t3poll.news import bots
+from t3poll.news import bots, markup
 from t3poll.news.authors import is_own_post, is_stranger, submitted_posts
 from t3poll.news.ci_results import Ci, Result
+from t3poll.news.parts import is_noise
 from t3poll.news.posts import label_of
 from t3poll.news.quoting import link
 from t3poll.news.snapshot import CheckState, Post, PostKind, Snapshot
@@ -50,7 +51,7 @@ class Discussion:
                 and not is_own_post(post, self.snapshot.viewer)
             ):
                 bot = bots.bot_of(post)
-                if not (bot and self._is_noise(bot, post)):
+                if not (bot and is_noise(bot, post)):
                     # A bot's review replaces its earlier rounds.
                     posts[post.author if bot and post.kind is PostKind.REVIEW else post.key] = post
         # Reviews and comments have ids of their own, so each kind is ranked by itself and they take turns.
@@ -72,11 +73,6 @@ class Discussion:
             partial(self._finding, post) for *_, post in sorted(ranked, key=lambda item: item[:2])
         ]
 
-    @staticmethod
-    def _is_noise(bot: bots.Bot, post: Post) -> bool:
-        text = bots.substance(post.body)
-        return not text or bots.is_placeholder(bot, post, text) or bots.is_chatter(bot, post, text)
-
     def _precedence(self, *posts: Post) -> tuple[bool, bool]:
         return not any(link(post.url) in self.named for post in posts), self._withheld(posts[0])
 
@@ -88,7 +84,7 @@ class Discussion:
         if self._withheld(post):
             return PostView(author=author, withheld="outside the repository")
         return PostView(
-            author=author, quoted=cut(bots.readable(post.body) if bots.bot_of(post) else post.body, room)
+            author=author, quoted=cut(markup.readable(post.body) if bots.bot_of(post) else post.body, room)
         )
 
     def _finding(self, post: Post, room: int) -> FindingView:

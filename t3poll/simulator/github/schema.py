@@ -220,7 +220,11 @@ TYPES: dict[str, Fields] = {
     "IssueComment": _post("IC"),
     "PullRequestReview": _post("PRR")
     | _keys("state")
-    | {"authorCanPushToRepository": lambda review: review["standing"].can_push},
+    | {
+        "author": Edge("Actor", itemgetter("by")),
+        "authorCanPushToRepository": lambda review: review["standing"].can_push,
+    },
+    "Actor": {"login": lambda login: login.removesuffix("[bot]")},
     "PullRequestReviewComment": _post("PRRC"),
     "PullRequestReviewThread": {
         "id": lambda thread: f"PRRT_{thread['id']}",
