@@ -26,6 +26,7 @@ CLIS = {
 }
 TOOLS = ("node", "tmux", "bash", "ps", "touch", "mkdir")
 
+_WAKE = r"\[t3poll\](?! message)"  # Qwen Code puts the description of `watch` into its first prompt.
 _HEADLESS = {
     "claude": ["-p", "--output-format", "stream-json", "--verbose"],
     "codex": ["exec", "--json"],
@@ -99,7 +100,7 @@ class Stage:
             return [Say("That is done.")]
         if delegated := re.search(r"AS A SUBAGENT, RUN (.+)", asked.prompt):
             return [Shell(delegated[1])]
-        if "[t3poll]" in asked.prompt:
+        if re.search(_WAKE, asked.prompt):
             self.model_may_answer.wait()
             return self.on_wake
         if wanted := re.search(r"WATCH (https\S+\d)", asked.prompt):
@@ -174,7 +175,7 @@ class Stage:
 
     def wakes(self, pull: Pull) -> list[Asked]:
         """The requests in which the model was handed a wake about `pull`."""
-        about = re.compile(rf"\[t3poll\].*{re.escape(pull.url)}\b")
+        about = re.compile(rf"{_WAKE}.*{re.escape(pull.url)}\b")
         return [asked for asked in self.model.asked if not asked.after_tool and about.search(asked.prompt)]
 
     def turn_that_ended(self, pull: Pull, after: dict[str, Any] | None = None) -> dict[str, Any]:
