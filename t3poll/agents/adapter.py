@@ -28,6 +28,10 @@ class UnknownLine(Exception):
     """The runner keeps such a line for debugging, and goes on."""
 
 
+# What reading a line of an unforeseen shape can raise.
+UNREADABLE = (UnknownLine, LookupError, TypeError, AttributeError)
+
+
 class OwnSetting(NamedTuple):
     """A setting that only one provider has."""
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from t3poll import __version__
-from t3poll.agents.adapter import Adapter, Assignment, UnknownLine, text_in
+from t3poll.agents.adapter import UNREADABLE, Adapter, Assignment, UnknownLine, text_in
 from t3poll.agents.child import Child
 from t3poll.agents.events import Error, Event
 from t3poll.agents.launch import Launch
@@ -84,7 +84,7 @@ class RpcAdapter(Adapter):
                     yield from self.asked(
                         method, parameters, lambda result: self.send(jsonrpc="2.0", id=number, result=result)
                     )
-                except UnknownLine:
+                except UNREADABLE:
                     self.send(jsonrpc="2.0", id=number, error=_NO_SUCH_METHOD)
                     raise
             case {"method": str(method)}:
@@ -107,7 +107,7 @@ class RpcAdapter(Adapter):
             return
         except T3pollError as problem:
             yield Error(str(problem))
-        except (LookupError, TypeError, AttributeError):
+        except UNREADABLE:
             yield Error(f"t3poll cannot read {self.title}'s answer: {json.dumps(response)[:200]}")
         else:
             self._calls += 1

@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from t3poll.agents.adapter import Assignment, UnknownLine, tool_start
+from t3poll.agents.adapter import UNREADABLE, Assignment, UnknownLine, tool_start
 from t3poll.agents.child import MARK, Child
 from t3poll.agents.events import Approval, Done, Error, Event, SessionNamed, Text, ToolEnd, ToolStart
 from t3poll.agents.launch import Launch
@@ -153,7 +153,7 @@ class Turn:
             if not isinstance(parsed, dict):
                 raise UnknownLine
             yield from self.adapter.read(parsed)
-        except (ValueError, RecursionError, UnknownLine):
+        except (ValueError, RecursionError, *UNREADABLE):
             self._debug("unparsed", line)
 
     def _tracked(self, event: Event) -> Event:

@@ -89,5 +89,18 @@ def test_only_t3polls_own_tools_are_allowed_unasked(tool, asks):
     assert was_asked == asks and '"optionId": "allow_once"' in answer
 
 
+def test_request_that_cannot_be_read_is_declined_and_not_left_waiting():
+    was_asked, answer = over_acp({"title": "bash", "content": 5})
+    assert not was_asked and '"error"' in answer
+
+
+def test_acp_tools_with_the_same_input_are_told_apart_by_their_titles():
+    scopes = set()
+    for title in ("Read the mail", "Delete the mail"):
+        fake(f"TOOL, OPTIONS = dict(title={title!r}, kind='other', rawInput={{}}), []{ACP_REQUEST}", "qwen")
+        scopes.add(up_to_approval(list(turn("qwen").events())).scope)
+    assert len(scopes) == 2
+
+
 def test_yes_is_never_passed_on_as_always():
     assert '"cancelled"' in over_acp({"title": "bash"}, ["allow_always", "reject_once"])[1]

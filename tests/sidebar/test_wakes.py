@@ -1,5 +1,6 @@
 """Each test plays the consumer, to decide when polls and deliveries happen. Wakes are real processes."""
 
+import io
 import shutil
 import subprocess
 from contextlib import closing
@@ -8,7 +9,11 @@ from pathlib import Path
 
 import psutil
 import pytest
+from rich.console import Console
 
+from t3poll.agents.availability import prepare
+from t3poll.agents.settings import AgentSettings
+from t3poll.cli.chat_wakes import WakeDisplay
 from t3poll.destinations.agent import delivery as agent_delivery
 from t3poll.destinations.agent import turns
 from t3poll.engine import consumer
@@ -17,6 +22,7 @@ from t3poll.engine.poller import Poller
 from t3poll.ledger import deliveries, watches
 from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import open_ledger
+from t3poll.service.chat import Conversation
 from t3poll.simulator.github import GitHubSimulator
 from tests.sidebar.window import calls, go
 from tests.waiting import until
@@ -100,6 +106,26 @@ def test_empty_chat_can_watch_and_a_wake_waits_for_its_turn(project, window):
     assert f'href="{project.pull.url}"' in window.html("wake")[0]
     assert calls()[2]["resume"] == calls()[1]["resume"]
     assert window.texts("log").count("stderr: a warning") == 3
+
+
+def test_terminal_chat_shows_a_wake_with_its_answer_and_no_earlier_one(project, window):
+    watch(window)
+    project.wake()
+    project.wait_for_wake_to_end()
+    console, prompts = Console(file=io.StringIO(), width=200), []
+    chat = Conversation(prepare("claude", AgentSettings.load()), Path.cwd(), calls()[1]["resume"])
+    with closing(WakeDisplay(console, lambda: prompts.append(">"))) as wakes:
+        wakes.follow(chat)
+        with wakes.shown_meanwhile():
+            project.wake()
+            until(lambda: prompts)
+    screen = console.file.getvalue()
+    assert screen.count("t3poll: ") == screen.count("Done") == 1 and "alice" in screen
+
+
+def test_clear_does_not_stop_a_watch_unasked(project, window):
+    watch(window)
+    assert "New Chat" in window.request("ask", "notice", text="/clear")["text"] and project.watches()
 
 
 def test_wakes_outlive_the_window_and_each_shows_once(project, window, open_window):

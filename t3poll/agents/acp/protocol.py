@@ -207,7 +207,7 @@ class Acp(RpcAdapter):
         return tool.get("kind", "other") == "other" and bool(_OWN_TOOL.fullmatch(name))
 
     def subject(self, tool: Mapping[str, Any]) -> dict[str, object]:
-        given = tool["rawInput"] if isinstance(tool.get("rawInput"), dict) else {"title": tool.get("title")}
+        given = tool["rawInput"] if isinstance(tool.get("rawInput"), dict) else {}
         content = [each for each in tool.get("content") or [] if isinstance(each, dict)]
         subject: dict[str, object] = {"input": given, "reason": text_in(content)}
         if tool.get("kind") == "execute" and isinstance(command := given.get("command"), str):
@@ -221,6 +221,8 @@ class Acp(RpcAdapter):
             subject |= {"diff": "\n".join(diffs), "paths": [str(each.get("path")) for each in edits]}
         elif tool.get("kind") == "edit" and isinstance(diff := given.get("diff"), str):
             subject["diff"] = diff
+        elif title := tool.get("title"):  # It may be all that tells two tools apart.
+            subject["input"] = {"call": title, "input": given}
         return subject
 
     def _tool(self, call: str, update: dict[str, Any], *, is_complete: bool = False) -> Iterator[Event]:
