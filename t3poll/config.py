@@ -19,6 +19,7 @@ from pydantic import (
     ConfigDict,
     Field,
     StrictBool,
+    StrictInt,
     StrictStr,
     StringConstraints,
     ValidationError,
@@ -32,9 +33,8 @@ from t3poll.support.files import read_text
 from t3poll.support.text import one_line
 
 SIZE_LIMIT = 1_000_000
-HIDDEN = "[hidden]"  # Shown in place of a variable's value.
 
-Value = bool | str | list[str] | dict[str, str]
+Value = bool | int | str | list[str] | dict[str, str]
 
 
 def _must_be(what: str) -> WrapValidator:
@@ -77,6 +77,7 @@ _ANCHORED = "an absolute path, or one that starts with ~/"
 _Word = Annotated[StrictStr, StringConstraints(pattern=r"^[^\x00]*$")]
 
 Switch = Annotated[StrictBool, _must_be("true or false, without quotes")]
+Count = Annotated[StrictInt, Field(ge=1, le=100), _must_be("a whole number from 1 to 100, without quotes")]
 Line = Annotated[
     StrictStr,
     _must_be("text in quotes"),
@@ -206,6 +207,7 @@ class Settings(Table):
     auto_accept_edits: Switch = Field(
         False, description="Let a chat edit files in its folder without asking."
     )
+    max_turns: Count = Field(4, description="The most resumed turns that wakes may run at once.")
     github: _GitHub = Field(default_factory=_GitHub.model_construct)
     providers: _Unread = Field(default_factory=_Unread.model_construct)
 

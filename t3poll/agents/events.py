@@ -1,8 +1,11 @@
 """What happens in a turn, the same for every provider. A turn's last event is its one Done or Error."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Literal, get_args
+
+from t3poll.support.text import one_line
 
 ToolStatus = Literal["ok", "failed", "denied"]
 Span = Literal["turn", "session"]
@@ -104,11 +107,18 @@ class Error:
 
 Event = SessionNamed | Text | Reasoning | ToolStart | Approval | ToolEnd | Done | Error
 
+_LAST_WORD = re.compile(r"(?<![!-~])[!-~]{1,2000}\Z")
 _BY_TYPE: dict[str, type[Event]] = {kind.type: kind for kind in get_args(Event)}
 
 
 def as_json(event: Event) -> dict[str, object]:
     return {"type": event.type, **asdict(event)}
+
+
+def gist(end: ToolEnd) -> list[str]:
+    """All of a tool's output that a terminal shows, and that a wake keeps."""
+    said = [] if end.status == "ok" else [line for line in end.output.splitlines() if line.strip()]
+    return [one_line(line) for line in said[-3:]]
 
 
 def from_json(written: Mapping[str, Any]) -> Event:
@@ -117,3 +127,28 @@ def from_json(written: Mapping[str, Any]) -> Event:
         if fields.get(name):
             fields[name] = figures(**fields[name])
     return _BY_TYPE[fields.pop("type")](**fields)
+
+
+def redacted(events: Iterable[Event], redact: Callable[[str], str]) -> Iterator[Event]:
+    """For storing. A secret may be streamed in pieces, so each word waits until it is whole."""
+    held: Text | Reasoning | None = None
+    for event in events:
+        if held and type(event) is not type(held):
+            yield type(held)(redact(held.text))
+            held = None
+        if isinstance(event, Text | Reasoning):
+            text = (held.text if held else "") + event.text
+            cut = word.start() if (word := _LAST_WORD.search(text)) else len(text)
+            held = type(event)(text[cut:]) if word else None
+            if cut:
+                yield type(event)(redact(text[:cut]))
+        else:
+            yield from_json(_each_text(as_json(event), redact))
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _each_text(inner, change) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_each_text(inner, change) for inner in value]
+    return change(value) if isinstance(value, str) else value

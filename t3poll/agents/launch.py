@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from t3poll.agents.adapter import Adapter
-
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|HEADERS)$", re.IGNORECASE)
+from t3poll.support.secrets import Hider, secrets_in
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,21 +15,16 @@ class Launch:
     program: str
     arguments: Sequence[str]
     environment: Mapping[str, str] = field(repr=False)  # All of it, secrets too.
+    secrets: Sequence[str] = field(default=(), repr=False)  # Others, which the agent may find by itself.
 
     @property
     def provider(self) -> str:
         return self.adapter.provider
 
     @cached_property
-    def _secrets(self) -> list[str]:
-        values = (value for name, value in self.environment.items() if _SECRET_NAME.search(name))
-        return sorted((value for value in values if len(value) >= 8), key=len, reverse=True)
-
-    def redact(self, text: str) -> str:
-        """A CLI may quote the key that was refused."""
-        for secret in self._secrets:
-            text = text.replace(secret, "[hidden]")
-        return text
+    def redact(self) -> Hider:
+        """A CLI may quote the key that was refused, and an agent whatever it has seen."""
+        return Hider([*self.secrets, *secrets_in(self.environment)])
 
     def chat_mode(self, accept_edits: bool) -> str | None:
         """None where the user's own arguments set the mode."""

@@ -31,7 +31,6 @@ class HostProcess(TypedDict):
 class Session:
     client: ClassVar[str | None] = None  # Its `clientInfo.name` over MCP.
     shell_variable: ClassVar[str | None] = None  # Set in the commands that it runs.
-    keeps_history: ClassVar[bool] = False  # Whether `has` can tell.
     is_named_early: ClassVar[bool] = False  # A turn names it before it has the prompt, so `has` must tell.
     where_to_look: ClassVar[str] = ""  # The mend for a session that is not found.
 
@@ -116,6 +115,10 @@ class Session:
         """Hand `text` to the open session. A T3pollError means that it will not arrive later."""
         raise NotImplementedError
 
+    def has_history(self) -> bool:
+        """Whether `has` can tell."""
+        return False
+
     def has(self, marker: str) -> bool:
         """Whether a message with `marker` is in the history that the model sees."""
         return False
@@ -126,6 +129,10 @@ class Session:
 
     def withdraw(self, marker: str) -> None:
         """Take the message out of a closed session's queue, where nothing would run it."""
+
+    def turned_down(self, sent_at: float) -> bool:
+        """Whether the open session is known not to have run the message that it was handed at `sent_at`."""
+        return False
 
     def pending(self, opened: Presence, sent_at: float) -> str | None:
         """Why the process that was handed the message at `sent_at` may still take it."""

@@ -7,6 +7,8 @@ from pathlib import Path
 from t3poll.support import clock
 from t3poll.support.environment import state_home
 
+KEPT_SECONDS = 7 * 24 * 3600
+
 
 def home() -> Path:
     return state_home() / "agents"
@@ -14,6 +16,10 @@ def home() -> Path:
 
 def session_file(kind: str, name: str) -> Path:
     return home() / kind / hashlib.sha256(name.encode()).hexdigest()[:32]
+
+
+def has_old_turns() -> bool:
+    return any(age > KEPT_SECONDS for age, _ in by_age(home() / "turns"))
 
 
 def by_age(parent: Path) -> list[tuple[float, Path]]:

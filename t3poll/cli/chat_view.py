@@ -144,9 +144,7 @@ class TurnDisplay:
             return
         rows = [] if self._after_tool else [Text()]
         rows.append(_tool_row(Text(*_MARKS[end.status]), start, "" if end.status == "ok" else end.status))
-        if end.status != "ok":
-            said = [line for line in end.output.splitlines() if line.strip()][-3:]
-            rows += [Text(f"  {one_line(line)}", "dim", no_wrap=True, overflow="ellipsis") for line in said]
+        rows += [Text(f"  {line}", "dim", no_wrap=True, overflow="ellipsis") for line in events.gist(end)]
         self._print(*rows)
         self._after_tool = True
 

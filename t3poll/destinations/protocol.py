@@ -1,8 +1,8 @@
 """What every destination has in common. `list` loads this, so it imports little."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, TypedDict
 
 from t3poll.support.caller import Caller
@@ -33,6 +33,8 @@ class Command:
     text: str
     created_at: float
     attempts: int = 0  # Earlier sends that were begun. Any of them may have arrived.
+    # What must be in no record of the turn. Asking may start gh.
+    secrets: Callable[[], Sequence[str]] = field(default=list, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Rejected:
     """The message is known to be absent, and its ids are spent."""
 
     reason: str
+    may_have_run: bool = False  # It was handed over, so it counts as a wake.
 
 
 @dataclass(frozen=True)
@@ -131,6 +134,14 @@ class Destination(ABC):
     @abstractmethod
     def describe(self, last_command_id: str | None) -> Description:
         """Uses no network, and loads no library."""
+
+    def is_in_turn(self, pr_url: str) -> bool:
+        """Whether t3poll is running a turn there about this pull request, other than the caller's own."""
+        return False
+
+    def interrupt(self, pr_url: str) -> None:
+        """End that turn."""
+        return
 
     @classmethod
     def turn_of(cls, command_id: str) -> TurnView | None:

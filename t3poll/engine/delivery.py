@@ -1,6 +1,7 @@
 """One try at a destination: hold, or freeze, send and record."""
 
 from collections.abc import Callable
+from functools import partial
 
 from t3poll.destinations import registry
 from t3poll.destinations.protocol import (
@@ -15,6 +16,7 @@ from t3poll.destinations.protocol import (
 )
 from t3poll.engine.addresses import address_of
 from t3poll.engine.bugs import as_failure
+from t3poll.engine.secrets import tokens_of
 from t3poll.ledger import deliveries
 from t3poll.ledger.database import Connection, Database, Unusable
 from t3poll.ledger.deliveries import Delivery
@@ -53,7 +55,7 @@ def try_delivery(ledger: Database, key: str, reach: Reach) -> None:
         if command_id and isinstance(outcome, Accepted):
             deliveries.accept(db, key, command_id, outcome.sequence, now)
         elif command_id and isinstance(outcome, Rejected):
-            deliveries.thaw(db, key, command_id, now)
+            deliveries.thaw(db, key, command_id, now, counts_as_wake=outcome.may_have_run)
         match outcome:
             case Hold(reason, seconds):
                 # A thread that is busy between two failures has not mended them.
@@ -86,6 +88,7 @@ def _hold_or_send(
             text=frozen.text,
             created_at=frozen.created_at,
             attempts=frozen.attempts,
+            secrets=partial(tokens_of, ledger, delivery.key),
         )
         return command.command_id, destination.send(command, delivery.memo)
     except T3pollError as error:

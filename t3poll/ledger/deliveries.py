@@ -173,11 +173,13 @@ def accept(db: Connection, key: str, command_id: str, sequence: int | None, now:
             unsent.discard(db, watch)
 
 
-def thaw(db: Connection, key: str, command_id: str, now: float) -> None:
+def thaw(db: Connection, key: str, command_id: str, now: float, *, counts_as_wake: bool = False) -> None:
     """After a proven rejection: the news waits again, for a command with new ids."""
     if not _take_command(db, key, command_id):
         return
     for watch in _with_news(db, key, "frozen"):
+        if counts_as_wake:
+            watch = transitions.record_attempt(db, watch, now)
         later = "SELECT subject FROM news WHERE watch = :watch AND NOT frozen"
         db.execute(
             f"DELETE FROM news WHERE watch = :watch AND frozen AND subject IN ({later})", {"watch": watch.id}

@@ -195,6 +195,11 @@ def record_wake(db: Connection, watch: Watch, news: list[News], receipt: Receipt
     return _save(db, watch, after)
 
 
+def record_attempt(db: Connection, watch: Watch, now: float) -> Watch:
+    """A wake that may have cost a turn, though its news is still owed."""
+    return _save(db, watch, replace(watch, recent_wakes=(*watch.recent_wakes, now)[-WAKES_AN_HOUR:]))
+
+
 def end(db: Connection, watch: Watch, ending: Ending, now: float) -> Watch:
     watches.forget_told(db, watch.id)
     if ending is Ending.STOPPED or not unsent.would_wake(db, watch.id):

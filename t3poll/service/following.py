@@ -3,20 +3,17 @@
 The session is an ordinary destination, so a wake needs no front end to be open.
 """
 
-import sys
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import psutil
-
-from t3poll.agents import events, traces
+from t3poll.agents import events
 from t3poll.agents.availability import prepare
 from t3poll.agents.settings import AgentSettings
 from t3poll.destinations.agent import binding, turns
-from t3poll.destinations.agent.delivery import is_active
+from t3poll.destinations.agent.delivery import interrupt, is_active
 from t3poll.destinations.agent.route import SessionRoute
 from t3poll.destinations.protocol import Address
 from t3poll.ledger import deliveries, history, watches
@@ -26,7 +23,6 @@ from t3poll.service.resume import resume
 from t3poll.service.views import WatchView, watch_view
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
-from t3poll.support.locks import Lock
 
 if TYPE_CHECKING:
     from t3poll.service.watch import WatchResult
@@ -157,12 +153,5 @@ class FollowedWake:
         return outcome["summary"] if is_elsewhere else events.Error(outcome["summary"])
 
     def stop(self) -> None:
-        turn = turns.read(self._command_id)
-        if not (turn and turn.cli and traces.runs(turn.cli, since=turn.sent_at)):
-            return
-        with suppress(psutil.Error):
-            cli = psutil.Process(turn.cli)
-            # The wake's process ends the whole tree and records why. Windows would just kill it.
-            is_followed = sys.platform != "win32" and Lock(turns.lock_of(self._command_id)).is_held()
-            follower = cli.parent() if is_followed else None
-            (follower if follower and self._command_id in follower.cmdline() else cli).terminate()
+        if turn := turns.read(self._command_id):
+            interrupt(turn)

@@ -6,6 +6,7 @@
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
+from t3poll.agents import state_files
 from t3poll.engine import consumer
 from t3poll.engine.consumer import ConsumerView
 from t3poll.ledger import owed, transitions, watches
@@ -30,6 +31,10 @@ def resume(ledger: Database) -> ConsumerView:
             _offer_token(ledger, host, [watch for watch in failing if watch.host == host])
     try:
         with explained():
+            if not anything and state_files.has_old_turns():  # No consumer will come to prune them.
+                from t3poll.engine.secrets import forget_unused
+
+                forget_unused(ledger)
             return consumer.ensure() if anything else consumer.describe(consumer.running())
     except T3pollError as error:
         return {"pid": None, "error": str(error)}

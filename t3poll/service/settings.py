@@ -9,6 +9,7 @@ from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import write_private
 from t3poll.support.locks import locked
+from t3poll.support.secrets import HIDDEN
 
 
 class SettingName:
@@ -83,4 +84,4 @@ def _checked(key: str, value: object) -> config.Value | None:
 
 
 def _masked(value: config.Value) -> config.Value:
-    return dict.fromkeys(value, config.HIDDEN) if isinstance(value, dict) else value
+    return dict.fromkeys(value, HIDDEN) if isinstance(value, dict) else value

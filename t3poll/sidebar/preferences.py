@@ -6,9 +6,10 @@ from typing import Literal, TypedDict
 from t3poll.agents.availability import survey
 from t3poll.agents.registry import PROVIDERS
 from t3poll.agents.settings import AgentSettings
-from t3poll.config import HIDDEN, Value
+from t3poll.config import Value
 from t3poll.service.settings import change_settings, saved_variables
 from t3poll.support.errors import T3pollError
+from t3poll.support.secrets import HIDDEN
 
 _EDITOR = "Your editor's t3poll settings"
 _EDITOR_NAMES = {
@@ -62,7 +63,7 @@ def form(editor: Mapping[str, object]) -> list[Section]:
             "key": key,
             "label": _LABELS.get(name, name.replace("_", " ").capitalize()),
             "about": about,
-            "control": "switch" if kind is bool else "line" if kind is str else "lines",
+            "control": "switch" if kind is bool else "line" if kind in (str, int) else "lines",
             "choices": ["", *PROVIDERS] if key == "default_provider" else None,
             "value": _written((from_editor if is_locked else saved)[key]),
             "locked": is_locked,
@@ -88,7 +89,9 @@ def save(key: str, typed: str | bool) -> str | bool:
     """Store what was typed into a field of the form. Returns what the field now shows."""
     default = AgentSettings.known(key).default
     value: Value = typed
-    if isinstance(typed, str) and not isinstance(default, str):
+    if isinstance(typed, str) and type(default) is int:
+        value = int(typed) if typed.strip().isdecimal() else typed or default
+    elif isinstance(typed, str) and not isinstance(default, str):
         value = [line.strip() for line in typed.splitlines() if line.strip()]
         if isinstance(default, dict):
             value = _variables(value, saved_variables(key))
@@ -114,4 +117,6 @@ def _variables(lines: list[str], saved: Mapping[str, str]) -> dict[str, str]:
 def _written(value: Value) -> str | bool:
     if isinstance(value, dict):
         return "\n".join(f"{name}={HIDDEN}" for name in value)
-    return value if isinstance(value, str | bool) else "\n".join(value)
+    if isinstance(value, list):
+        return "\n".join(value)
+    return value if isinstance(value, bool) else str(value)

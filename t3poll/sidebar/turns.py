@@ -3,7 +3,6 @@
 `take` gives what has happened since the last call. A turn's last entry is its one Done or Error.
 """
 
-import json
 import threading
 import traceback
 from collections import deque
@@ -48,10 +47,9 @@ class OwnTurn:
         )
         try:
             with closing(stream):
-                for event in stream:
+                for event in events.redacted(stream, redact):
                     if not isinstance(event, events.Done | events.Error):
-                        redacted = redact(json.dumps(events.as_json(event)))
-                        self._entries.append(events.from_json(json.loads(redacted)))
+                        self._entries.append(event)
         except Exception as error:  # Or the chat would wait for this turn for ever.
             log(redact(traceback.format_exc()))
             event = events.Error(redact(f"t3poll could not follow the turn: {error}"))

@@ -2,6 +2,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from t3poll.destinations.protocol import Rejected, Uncertain
+from t3poll.ledger.watches import WAKES_AN_HOUR
 from t3poll.service.list import list_watches
 from t3poll.service.log import log
 from t3poll.service.stop import stop
@@ -47,6 +48,19 @@ def test_rejection_gets_new_ids_and_drops_what_a_push_has_outdated(world):
     assert "alice" in message
     assert "CI failed" not in message
     assert world.inbox.tries[0].command_id != world.inbox.tries[-1].command_id
+
+
+def test_wake_that_may_have_run_counts_in_the_hourly_cap(world):
+    world.watch()
+    world.inbox.outcomes = [Rejected("It did not show.", may_have_run=True)] * 100
+    world.step(comment("a"), seconds=3000)
+    assert len(world.inbox.tries) == WAKES_AN_HOUR
+
+
+def test_destination_can_ask_for_the_token_that_it_must_hide(world):
+    world.watch()
+    world.step(comment("a"))
+    assert world.inbox.tries[0].secrets() == [world.github.environment["GH_TOKEN"]]
 
 
 def test_same_text_twice_has_different_ids(world):

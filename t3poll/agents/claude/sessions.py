@@ -30,7 +30,6 @@ _ACCEPT = 'Set "crossSessionInbound" to "accept" in Claude\'s settings to let wa
 class ClaudeSession(Session):
     client = "claude-code"
     shell_variable = "CLAUDECODE"
-    keeps_history = True
     is_named_early = True
     where_to_look = "Check the id, and CLAUDE_CONFIG_DIR or providers.claude.config_folder."
 
@@ -143,15 +142,24 @@ class ClaudeSession(Session):
         if not traces.post_line(opened.inbox, line):
             raise T3pollError("Claude Code is open, and its inbox does not answer.")
 
+    def has_history(self) -> bool:
+        return bool(self._transcript())
+
     def has(self, marker: str) -> bool:
         return any(
             row.get("type") not in _NOT_HISTORY for row in traces.newest_rows(self._transcript(), marker)
         )
 
-    def pending(self, opened: Presence, sent_at: float) -> str | None:
+    def _held(self, sent_at: float) -> dict[str, Any] | None:
         rows = traces.newest_rows(self._transcript(), "Held peer message")
         held = next((row for row in rows if row.get("type") == "system"), {})
-        if str(held.get("timestamp", "")) >= clock.iso(sent_at):
+        return held if str(held.get("timestamp", "")) >= clock.iso(sent_at) else None
+
+    def turned_down(self, sent_at: float) -> bool:
+        return bool(self._held(sent_at))
+
+    def pending(self, opened: Presence, sent_at: float) -> str | None:
+        if held := self._held(sent_at):
             # Held by the user's own setting, it never expires, and a second copy would arrive beside it.
             age = clock.now() - sent_at
             lasts = opened.wait or age < _TIME_TO_APPROVE or 'is "hold"' in str(held.get("content"))

@@ -33,7 +33,6 @@ _PASS_ON = "add it to `env_vars` of t3poll's entry in Codex's config.toml"
 class CodexSession(Session):
     client = "codex-mcp-client"
     shell_variable = "CODEX_THREAD_ID"
-    keeps_history = True
     where_to_look = f"Check the id. If you use CODEX_HOME, {_PASS_ON}, or set providers.codex.home."
 
     @classmethod
@@ -140,6 +139,9 @@ class CodexSession(Session):
             if result.returncode:
                 cause = one_line(self.launch.redact(result.stderr))
                 raise T3pollError(f"`codex queue` failed: {cause}")
+
+    def has_history(self) -> bool:
+        return self.exists()
 
     def has(self, marker: str) -> bool:
         if not self.exists():

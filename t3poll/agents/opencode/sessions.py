@@ -35,7 +35,6 @@ _LAST_AGENT = """
 class OpenCodeSession(Session):
     client = "opencode"
     shell_variable = "OPENCODE_PID"
-    keeps_history = True
     is_named_early = True
     where_to_look = "Check the id with `opencode session list`, and XDG_DATA_HOME."
 
@@ -109,6 +108,9 @@ class OpenCodeSession(Session):
         line = {"session": self.id, "agent": self._value(_LAST_AGENT), "text": text}
         if not traces.post_line(opened.inbox, line):
             raise T3pollError("OpenCode is open, and its t3poll plugin does not answer.")
+
+    def has_history(self) -> bool:
+        return self.exists()
 
     def has(self, marker: str) -> bool:
         return bool(self._value("select 1 from part where session_id = ? and instr(data, ?) limit 1", marker))

@@ -51,6 +51,17 @@ class AgentSession(Destination):
         last_turn = self.turn_of(last_command_id) if last_command_id else None
         return Description(agent=self.address.name, last_turn=last_turn)
 
+    def is_in_turn(self, pr_url: str) -> bool:
+        from t3poll.destinations.agent.delivery import running_turn
+
+        return running_turn(self.address.name, pr_url) is not None
+
+    def interrupt(self, pr_url: str) -> None:
+        from t3poll.destinations.agent.delivery import interrupt, running_turn
+
+        if turn := running_turn(self.address.name, pr_url):
+            interrupt(turn)
+
     @classmethod
     def turn_of(cls, command_id: str) -> TurnView | None:
         from t3poll.destinations.agent import turns

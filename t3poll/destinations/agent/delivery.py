@@ -1,16 +1,23 @@
 """The consumer's side: start a wake's process, and tell from the session's own history whether it arrived."""
 
+import os
 import re
 import shutil
+import sys
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import psutil
+
 from t3poll.agents import traces
 from t3poll.agents.registry import session_type
+from t3poll.agents.running import calling_turn, end_turn_of
 from t3poll.agents.session import Session
-from t3poll.destinations.agent import launches, turns
+from t3poll.destinations.agent import launches, room, turns
 from t3poll.destinations.agent.route import SessionRoute
 from t3poll.destinations.agent.turns import TurnRecord, TurnState
 from t3poll.destinations.protocol import Accepted, Address, Command, Hold, Memo, Outcome, Rejected, Uncertain
@@ -18,11 +25,14 @@ from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.locks import Lock, locked
 
+SECRETS = "T3POLL_SECRETS"  # Carries them to the wake's process, so that no file need hold them.
+MOST_SENDS = 4
 PATIENCE = 4.0  # How long `send` waits to see the message arrive.
 _SECOND_LOOK = 1.0
-_QUEUE_LOOK = 10.0  # Each look starts the CLI.
+_QUEUE_LOOK = 10.0  # In a queue of any kind, where each look may start the CLI.
 _SLOW_LOOK = 15.0  # At what only a person can mend.
 _STALE_LOOK = 120.0
+_GIVEN_UP = f"The wake was sent {MOST_SENDS} times and never showed in the session, so it is not sent again."
 _UNSETTLED = (TurnState.STARTING, TurnState.SENDING)
 
 
@@ -49,20 +59,23 @@ class SessionDelivery:
                 return Hold("The agent is still working on the last wake.")
             if opened := self._session.presence():
                 return Hold(opened.wait) if opened.wait else None
-            obstacle = obstacle_to_resume(self._session, Path(self._route.folder))
-            return Hold(obstacle, _SLOW_LOOK) if obstacle else None
+            if obstacle := obstacle_to_resume(self._session, Path(self._route.folder)):
+                return Hold(obstacle, _SLOW_LOOK)
+            crowded = room.why_none(Path(self._route.folder))
+            return Hold(crowded, _QUEUE_LOOK) if crowded else None
 
     def send(self, command: Command, memo: Memo) -> Outcome:
         with explained():
             if not (turn := turns.read(command.command_id)):
-                if not self._make_way():
+                earlier = turns.latest(self._address.name)
+                if earlier and not (earlier := self._put_aside(earlier)):
                     return Rejected("The agent is still busy with an earlier wake.")
-                turn = self._record(command)
+                turn = self._record(command, earlier)
             turns.make_latest(turn)
             deadline, started = time.monotonic() + PATIENCE, False
             while not isinstance(verdict := self._verdict(turn), Accepted | Rejected):
                 if verdict is None and not started:
-                    started = self._start(turn)
+                    started = self._start(turn, command.secrets())
                 elif verdict is None or time.monotonic() > deadline:
                     turn = turns.read(turn.command_id) or turn
                     return Uncertain(
@@ -72,24 +85,22 @@ class SessionDelivery:
             turns.mark_reported(turn)
             return verdict
 
-    def _make_way(self) -> bool:
-        """Put the session's last turn aside, unless it is under way. Its command may have been cancelled."""
-        if not (earlier := turns.latest(self._address.name)):
-            return True
+    def _put_aside(self, earlier: TurnRecord) -> TurnRecord | None:
+        """The session's last turn as it ended, or None if it is under way. It may have been cancelled."""
         if isinstance(self._verdict(earlier), Hold):
-            return False
+            return None
         turns.mark_reported(earlier)
         with locked(turns.lock_of(earlier.command_id)) as held:
             earlier = turns.read(earlier.command_id) or earlier
             if not held or _cli_runs(earlier):
-                return False
+                return None
             if earlier.state in _UNSETTLED:
                 earlier = turns.save(replace(earlier, state=TurnState.REFUSED))
         if earlier.state == TurnState.REFUSED:  # A broken CLI would leave one a minute.
             shutil.rmtree(turns.folder(earlier.command_id), ignore_errors=True)
-        return True
+        return earlier
 
-    def _record(self, command: Command) -> TurnRecord:
+    def _record(self, command: Command, earlier: TurnRecord | None) -> TurnRecord:
         # The marker also sets two wakes with the same words apart, of which Claude would drop the second.
         marker = f"t3poll wake {command.message_id}"
         # Claude puts the file named by `@path` into the prompt, with no permission check.
@@ -104,15 +115,21 @@ class SessionDelivery:
             marker=marker,
             started_at=clock.now(),
             state=TurnState.SENDING if was_sent else TurnState.STARTING,
+            misses=earlier.misses + earlier.was_missed
+            if earlier and earlier.state == TurnState.REFUSED
+            else 0,
         )
         return turns.save(turn)
 
-    def _start(self, turn: TurnRecord) -> bool:
+    def _start(self, turn: TurnRecord, secrets: Sequence[str]) -> bool:
         with locked(turns.lock_of(turn.command_id)) as held:
             if held and (current := turns.read(turn.command_id)):
                 turns.save(replace(current, route=self._route))  # `watch` may have been repeated since.
         log = turns.folder(turn.command_id) / "debug.log"
-        if not processes.start_detached("t3poll.destinations.agent.wake", turn.command_id, log=log):
+        environment = processes.bare_environment() | {SECRETS: " ".join(secrets)}
+        if not processes.start_detached(
+            f"{__package__}.wake", turn.command_id, log=log, environment=environment
+        ):
             raise T3pollError("The wake's process did not start.", f"See {log}.")
         return True
 
@@ -121,7 +138,7 @@ class SessionDelivery:
         with locked(turns.lock_of(turn.command_id), patience=0) as held:
             turn = turns.read(turn.command_id) or turn
             if turn.state == TurnState.REFUSED:
-                return Rejected(turn.error or "The wake did not reach the session.")
+                return Rejected(turn.error or "The wake did not reach the session.", turn.was_missed)
             if turn.state not in _UNSETTLED:
                 return Accepted()
             if held and not _cli_runs(turn):
@@ -140,11 +157,12 @@ class SessionDelivery:
             title = session.launch.adapter.title
             return Hold(f"The wake is in {title}'s queue.", _QUEUE_LOOK) if opened else None
         arrived, posted = session.has(turn.marker), turn.posted_to is not None
+        # Where nothing can tell, the wake counts as sent: a second turn is the worse mistake.
+        arrived = arrived or not (session.has_history() or turn.error)
         if arrived and posted:
             turns.save(replace(turn, state=TurnState.DELIVERED, ended_at=now, error=None))
             return Accepted()
-        # Where nothing can tell, the wake counts as sent: a second turn is the worse mistake.
-        if arrived or not (session.keeps_history or turn.error):
+        if arrived:
             turns.save(
                 replace(turn, state=TurnState.FAILED, ended_at=now, error=turn.error or "It was cut off.")
             )
@@ -158,13 +176,17 @@ class SessionDelivery:
                 turn = turns.save(replace(turn, missed_at=now))
             if now - (turn.missed_at or now) < _SECOND_LOOK:
                 return Hold("The wake has not shown up in the session.", _SECOND_LOOK)
+        was_missed = posted and not turn.error and not session.turned_down(turn.sent_at or now)
+        if was_missed and turn.misses + 1 >= MOST_SENDS:
+            turns.save(replace(turn, state=TurnState.FAILED, ended_at=now, error=_GIVEN_UP))
+            return Accepted()
         error = turn.error or "The session did not take the wake."
-        turns.save(replace(turn, state=TurnState.REFUSED, ended_at=now, error=error))
-        return Rejected(error)
+        turns.save(replace(turn, state=TurnState.REFUSED, ended_at=now, error=error, was_missed=was_missed))
+        return Rejected(error, was_missed)
 
 
-def session_at(route: SessionRoute) -> Session:
-    launch = launches.load(route.launch)
+def session_at(route: SessionRoute, secrets: Sequence[str] = ()) -> Session:
+    launch = replace(launches.load(route.launch), secrets=secrets)
     return session_type(launch.provider)(route.session, launch, route.host)
 
 
@@ -181,6 +203,27 @@ def obstacle_to_resume(session: Session, folder: Path) -> str | None:
 
 def is_active(turn: TurnRecord) -> bool:
     return Lock(turns.lock_of(turn.command_id)).is_held() or _cli_runs(turn)
+
+
+def running_turn(name: str, pr_url: str) -> TurnRecord | None:
+    """The session's resumed turn about this pull request, unless the caller is that turn."""
+    turn = turns.latest(name)
+    if not (turn and _cli_runs(turn) and re.search(rf"{re.escape(pr_url)}\b", turn.text)):
+        return None
+    is_own = traces.is_ancestor(turn.cli) or ((own := calling_turn(os.environ)) and own.session == name)
+    return None if is_own else turn
+
+
+def interrupt(turn: TurnRecord) -> None:
+    if not (turn.cli and _cli_runs(turn)):
+        return
+    with suppress(psutil.Error):
+        # The wake's process ends all that the turn started, and records why. Windows would just kill it.
+        follower = psutil.Process(turn.cli).parent() if sys.platform != "win32" else None
+        if follower and turn.command_id in follower.cmdline():
+            follower.terminate()
+        else:
+            end_turn_of(turn.cli)
 
 
 def _cli_runs(turn: TurnRecord) -> bool:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-from t3poll.agents.state_files import by_age, home, session_file
+from t3poll.agents.state_files import KEPT_SECONDS, by_age, home, session_file
 from t3poll.destinations.agent.route import SessionRoute
 from t3poll.destinations.protocol import DeniedCall, TurnView
 from t3poll.support import clock
@@ -22,7 +22,6 @@ from t3poll.support.locks import Lock
 from t3poll.support.stored import Format
 from t3poll.support.text import counted, one_line
 
-KEPT_SECONDS = 7 * 24 * 3600
 KEPT_TURNS = 1000
 
 _TURN = Format("the record of a turn")
@@ -51,6 +50,8 @@ class TurnRecord:
     posted_to: int | None = None  # The process that had the session open.
     sent_at: float | None = None
     missed_at: float | None = None  # When it was first found neither arrived nor on its way.
+    was_missed: bool = False  # An open session was handed it, and may have run it unseen.
+    misses: int = 0  # How many of the tries before it were.
     cli: int | None = None  # The process of a resumed turn, which began at `sent_at`.
     mode: str | None = None
     ended_at: float | None = None
@@ -183,10 +184,11 @@ def prune(live_names: Collection[str]) -> None:
     """A live session's newest turn always stays: it is what keeps a frozen command from going twice."""
     needed = {folder(turn.command_id) for name in live_names if (turn := latest(name))}
     needed |= {session_file("latest", name) for name in live_names}
-    for kind in ("turns", "latest"):
+    for kind in ("turns", "latest", "running", "room"):
         for rank, (age, path) in enumerate(by_age(home() / kind)):
             if (rank >= KEPT_TURNS or age > KEPT_SECONDS) and path not in needed:
                 if not path.is_dir():
-                    path.unlink(missing_ok=True)
+                    if kind != "room" or not Lock(path).is_held():
+                        path.unlink(missing_ok=True)
                 elif not Lock(path / "lock").is_held():
                     shutil.rmtree(path, ignore_errors=True)

@@ -3,6 +3,7 @@
 Each step is recorded before it is taken. Unless the turn shows that it arrived, `delivery` finds out.
 """
 
+import os
 import signal
 import sys
 from contextlib import closing
@@ -12,8 +13,8 @@ from pathlib import Path
 from t3poll.agents import events
 from t3poll.agents.runner import Turn
 from t3poll.agents.session import Session
-from t3poll.destinations.agent import turns
-from t3poll.destinations.agent.delivery import obstacle_to_resume, session_at
+from t3poll.destinations.agent import room, turns
+from t3poll.destinations.agent.delivery import SECRETS, obstacle_to_resume, session_at
 from t3poll.destinations.agent.turns import TurnRecord, TurnState
 from t3poll.destinations.protocol import DeniedCall
 from t3poll.support import clock, processes
@@ -54,7 +55,7 @@ class Wake:
     def deliver(self) -> None:
         try:
             with explained():
-                self._deliver(session_at(self._turn.route))
+                self._deliver(session_at(self._turn.route, os.environ.get(SECRETS, "").split()))
         except T3pollError as error:
             self._save(self._turn.stopped_by(str(error)))
 
@@ -71,7 +72,8 @@ class Wake:
             self._save(self._turn.posted(opened.pid))
             session.post(self._turn.text, opened)
         else:
-            self._resume(session, folder)
+            with room.taken(folder):
+                self._resume(session, folder)
 
     def _resume(self, session: Session, folder: Path) -> None:
         adapter, at_watch = session.launch.adapter, self._turn.route.mode
@@ -93,16 +95,19 @@ class Wake:
         log = _Log(turns.folder(self._turn.command_id) / "events.jsonl", EVENTS_LIMIT)
         calls: dict[str, DeniedCall] = {}
         with closing(run.events()) as stream:
-            for event in stream:
+            for event in events.redacted(stream, session.launch.redact):
                 is_last = isinstance(event, events.Done | events.Error)
-                log.add(session.launch.redact(turns.event_line(events.as_json(event))), always=is_last)
+                if isinstance(event, events.ToolEnd):
+                    event = replace(event, output="\n".join(events.gist(event)))
+                if not isinstance(event, events.Approval):  # Its tool's own events tell all that is shown.
+                    log.add(turns.event_line(events.as_json(event)), always=is_last)
                 too_early = isinstance(event, events.SessionNamed) and session.is_named_early
                 shows_arrival = not (too_early or isinstance(event, events.Error))
                 if self._turn.state == TurnState.SENDING and shows_arrival:
                     self._save(self._turn.running())
                 match event:
                     case events.ToolStart():
-                        calls[event.id] = {"tool": event.name, "detail": session.launch.redact(event.detail)}
+                        calls[event.id] = {"tool": event.name, "detail": event.detail}
                     case events.ToolEnd():
                         call = calls.pop(event.id, {"tool": "unknown", "detail": ""})
                         if event.status == "denied" and len(self._turn.denied) < _DENIED_LIMIT:
