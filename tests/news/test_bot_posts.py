@@ -10,24 +10,33 @@ from t3poll.news.bots import bot_of
 from t3poll.news.parts import parts_of
 from t3poll.news.snapshot import Post, PostKind
 from t3poll.news.wording import LONGEST_READ, Gist
-from tests.world import comment, op, running
+from tests.world import comment, only, op, running
 
 POSTS = [json.loads(line) for line in Path(__file__).with_name("bot-posts.jsonl").read_bytes().splitlines()]
 
 
-@pytest.mark.parametrize("post", POSTS, ids=lambda post: post["what"])
-def test_finding_wakes_while_ci_runs_and_noise_does_not_even_without_ci(world, post):
-    by, needed = post["login"], post["label"] == "needs the agent"
-    world.pull.apply(op("association", by=by, value=post.get("association", "NONE")))
-    world.pull.apply(op("inline", id="thread", by=by, body="This leaks."), *running("test") * needed)
+def labelled(label):
+    return [post for post in POSTS if post["label"] == label]
+
+
+@pytest.mark.parametrize("post", labelled("needs the agent"), ids=lambda post: post["what"])
+def test_finding_wakes_while_ci_runs(world, post):
+    by = post["login"]
+    world.pull.apply(op("association", by=by, value="NONE"), *running("test"))
+    world.pull.apply(*(comment("c", by, body) for body in post.get("before", ())))
+    world.pull.apply(*(comment("earlier", by, body) for body in post.get("earlier", ())))
     world.watch()
-    for body in post.get("before", ()):
-        world.step(comment("c", by, body))
-    for body in post.get("earlier", ()):
-        world.step(comment("earlier", by, body))
-        world.step(op("push"), *running("test", name="b"))
-    place = {"reply_to": "thread"} if post.get("reply") else {}
-    assert len(world.step(op(post["kind"], id="c", by=by, body=post["body"], **place))) == needed
+    push = [op("push"), *running("test", name="b")] * ("earlier" in post)
+    assert by in only(world.step(*push, comment("c", by, post["body"])))
+
+
+def test_noise_is_silent_even_with_no_ci(world):
+    world.pull.apply(op("inline", id="thread", by="coderabbitai[bot]", body="This leaks."))
+    world.watch()
+    for post in labelled("noise"):
+        place = {"reply_to": "thread"} if post.get("reply") else {}
+        world.pull.apply(op(post["kind"], id=post["what"], by=post["login"], body=post["body"], **place))
+    assert only(world.step(comment("c"))).count("\n- ") == 1
 
 
 def gist(body, by="tool[bot]", **more):

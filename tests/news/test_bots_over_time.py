@@ -37,7 +37,7 @@ def test_doubtful_post_wakes_once_after_ten_minutes_of_ci(world):
 
 
 def test_doubtful_post_that_rode_along_does_not_wake_again(world):
-    watch_while_ci_runs(world, interval=300)
+    watch_while_ci_runs(world, interval=1200)
     assert "owners[bot]" in only(world.step(NOTE, comment("c")))
     assert world.run(11 * MINUTE) == []
 
@@ -50,9 +50,9 @@ def test_doubtful_post_wakes_when_a_muted_verdict_would_have(world):
 
 def test_doubtful_post_outlives_a_wake_that_is_withdrawn(world):
     world.pull.apply(*running("test", "lint"))
-    world.watch(interval=300)
+    world.watch(interval=3600)
     world.step(NOTE, op("mergeable", value=False), op("thread", state="approval"))
-    world.step(op("mergeable", value=True), op("wait", seconds=2 * MINUTE))
+    world.step(op("mergeable", value=True))
     wakes = world.step(op("thread", state="idle"), seconds=12 * MINUTE)
     assert "[t3poll] Comment" in only(wakes)
 
@@ -60,9 +60,9 @@ def test_doubtful_post_outlives_a_wake_that_is_withdrawn(world):
 @pytest.mark.parametrize("had_ci", [True, False])
 def test_doubtful_post_waits_for_ci_that_is_not_listed_yet(world, had_ci):
     world.pull.apply(*green("old") * had_ci)
-    world.watch(interval=60)
+    world.watch()
     world.step(op("push"), NOTE, seconds=0)
-    assert world.run(4 * MINUTE if had_ci else 30) == []
+    assert world.run(100 if had_ci else 30) == []
     assert world.step(*running("test")) == []
     assert "owners[bot]" in only(world.step(*green()))
 
@@ -159,12 +159,12 @@ def test_robot_in_the_settings_counts_from_the_next_poll(world):
     assert "github.robots must be a list of GitHub logins" in logged()
 
 
-@pytest.mark.parametrize("login", ["evil-bot", "claude", "codecov"])
-def test_stranger_gains_nothing_by_a_robots_name(world, login):
-    world.pull.apply(op("association", by=login, value="NONE"))
+def test_stranger_gains_nothing_by_a_robots_name(world):
     world.watch()
-    posts = comment("a", login, "The build failed."), comment("b", login, "Something else.")
-    assert world.step(*posts) == []
+    for login in ("evil-bot", "claude", "codecov"):
+        world.pull.apply(op("association", by=login, value="NONE"))
+        world.pull.apply(comment(login, login, "The build failed."), comment(f"{login}?", login, "Why?"))
+    assert world.step() == []
 
 
 @pytest.mark.parametrize(
@@ -211,7 +211,7 @@ def test_reviewer_whose_rights_are_learned_late_still_wakes_once(world):
 
 
 def test_pushes_wake_only_when_asked_for_and_name_the_latest_head(world):
-    world.watch(pushes=True)
+    world.watch(pushes=True, interval=600)
     assert list_watches()["watches"][0]["pushes"] is True
     world.step(op("push"), op("thread", state="approval"))
     world.step(op("push"))

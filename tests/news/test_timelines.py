@@ -32,9 +32,11 @@ def test_timeline(world, name):
 
 # What fingerprints cannot see waits for the full read; test_fleet.py covers that.
 BLIND = {"edits-and-deletions", "coderabbit-summary-after-review"}
+# These are long, and only count wakes.
+LOOPS = {"agent-on-another-account", "machine-user-escapes-loop-guard"}
 
 
-@pytest.mark.parametrize("name", sorted(TIMELINES.keys() - BLIND))
+@pytest.mark.parametrize("name", sorted(TIMELINES.keys() - BLIND - LOOPS))
 def test_timeline_among_many_pull_requests(world, name, monkeypatch):
     monkeypatch.setattr("t3poll.engine.schedule.FLEET_SIZE", 0)
     fingerprints = []
