@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from t3poll.config import Settings
+from t3poll import config
 from t3poll.github import commit_ci, models
 from t3poll.github.client import Client
 from t3poll.github.failures import Outage
@@ -169,7 +169,9 @@ def _is_app(user: models.User) -> bool:
 def _listed_robots() -> tuple[frozenset[str], list[str]]:
     """Read each time, since the consumer outlives a change. A fault in the settings stops no watch."""
     try:
-        return frozenset(map(plain_login, Settings.load().github.robots)), []
+        # Building the settings' model would cost every consumer memory, and few have such a list.
+        listed = config.Settings.load().github.robots if "robots" in config.saved_text() else []
+        return frozenset(map(plain_login, listed)), []
     except T3pollError as error:
         return frozenset(), [f"No account counts as a listed robot: {error}"]
 

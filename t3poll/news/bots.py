@@ -48,6 +48,7 @@ _CODERABBIT_BLOCKS = (
     Block("failure by coderabbit", wording.REFUSAL),
     Block("recent_review", wording.FINDING, holds=r"(?:nitpick|diff range|duplicate) comments"),
     Block("recent_review", wording.VERDICT),
+    Block("final_review_risk", wording.FINDING, holds=r"\b(?:high|critical)\b"),
     Block("final_review_risk", wording.UNSURE),
     Block("pre_merge_checks_walkthrough", wording.FINDING, holds=r"❌ error|failed checks\W{1,3}\d+ error"),
     Block("pre_merge_checks_walkthrough", wording.UNSURE, holds=r"failed checks|[❌⚠❓]"),

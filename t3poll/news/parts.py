@@ -47,7 +47,8 @@ def parts_of(bot: Bot, post: Post, *, was_working: bool = False) -> list[Part]:
 
 
 def is_noise(bot: Bot, post: Post) -> bool:
-    return parts_of(bot, post)[0].is_noise
+    weightiest = parts_of(bot, post)[0]
+    return weightiest.is_noise or not (weightiest.marker or weightiest.text.strip())
 
 
 def _found(pattern: str, text: str) -> bool:

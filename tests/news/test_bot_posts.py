@@ -139,6 +139,7 @@ def block(name, text, *, closed=True):
         (block("review in progress", "Looking.") + "Found 2 problems.", Gist.FINDING),
         (block("review in progress", "Looking.", closed=False) + "\nFound 2 problems.", Gist.FINDING),
         (f"```\n{block('review in progress', 'Looking.')}```\nThis marker is wrong.", Gist.UNSURE),
+        ("<!-- final_review_risk_start -->Merge risk: High<!-- final_review_risk_end -->", Gist.FINDING),
         ("<!-- walkthrough_start -->Mends 2 bugs.<!-- walkthrough_end -->\nIt leaks.", Gist.UNSURE),
     ],
 )

@@ -142,8 +142,10 @@ def test_status_shows_what_wakes_or_rides_and_no_noise(world):
     world.pull.apply(
         NOTE, comment("n", "ci[bot]", "Build passed."), comment("f", "vercel[bot]", "It failed.")
     )
+    for key, body in enumerate(["One tool's.", "Another's.", "<!-- state -->"]):
+        world.pull.do("review", id=str(key), by=ACTIONS, state="COMMENTED", body=body)
     shown = status(world.pull.url, Path.cwd())["feedback"]
-    assert {finding["author"] for finding in shown} == {"owners[bot]", "vercel[bot]"}
+    assert sorted(finding["author"] for finding in shown) == [ACTIONS, ACTIONS, "owners[bot]", "vercel[bot]"]
 
 
 def test_robot_in_the_settings_counts_from_the_next_poll(world):

@@ -52,8 +52,9 @@ class Discussion:
             ):
                 bot = bots.bot_of(post)
                 if not (bot and is_noise(bot, post)):
-                    # A bot's review replaces its earlier rounds.
-                    posts[post.author if bot and post.kind is PostKind.REVIEW else post.key] = post
+                    # A bot's review replaces its earlier rounds, unless it may be another tool's.
+                    is_a_round = bot and not bot.shared and post.kind is PostKind.REVIEW
+                    posts[post.author if is_a_round else post.key] = post
         # Reviews and comments have ids of their own, so each kind is ranked by itself and they take turns.
         ranked = [
             (self._precedence(post), rank, post)
