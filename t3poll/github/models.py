@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 class Model(BaseModel):
     # Most processes use a few of these, and building one is most of what it costs.
-    model_config = ConfigDict(defer_build=True)
+    # Python's engine is loaded already; Rust's would add to every consumer's memory.
+    model_config = ConfigDict(defer_build=True, regex_engine="python-re")
 
 
 class User(Model):
@@ -18,12 +19,12 @@ class User(Model):
 
 
 class Repo(Model):
-    full_name: str = Field(pattern=r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$")
+    full_name: str = Field(pattern=r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+\Z")
     private: bool = False
 
 
 class Commit(Model):
-    sha: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
+    sha: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")
 
 
 class Tip(Commit):
