@@ -48,7 +48,7 @@ class Inbox:
 class World(ExitStack):
     def __init__(self):
         super().__init__()
-        self.now = float(int(time.time()))
+        self.now = time.time() // 600 * 600  # Ticks and full reads then fall alike in every run.
         self.github = self.enter_context(GitHubSimulator(clock=lambda: self.now))
         self.enter_context(mock.patch.dict(os.environ, self.github.environment))
         self.enter_context(mock.patch.multiple(clock, now=lambda: self.now, sleep=self.sleep))
