@@ -6,7 +6,6 @@ This module knows no provider: `agents.settings` adds their tables. `list` must 
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from difflib import get_close_matches
 from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
@@ -184,6 +183,8 @@ class Table(BaseModel):
 
     @classmethod
     def _no_such(cls, key: str, prefix: str) -> T3pollError:
+        from difflib import get_close_matches
+
         keys = cls.catalogue()
         # A line added at the end of the file falls into the last table.
         if (name := key.rpartition(".")[2]) in keys:

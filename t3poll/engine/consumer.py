@@ -112,9 +112,12 @@ def ensure() -> ConsumerView:
 
 
 def _start(*arguments: str) -> None:
-    from t3poll.support.processes import start_detached
+    from t3poll.support.processes import bare_environment, start_detached
 
-    if not start_detached("tasks", "consume", *arguments, log=log_path()) and not running():
+    # Python's threads take turns anyway, so a heap for each would only cost memory.
+    environment = bare_environment() | {"MALLOC_ARENA_MAX": "1"}
+    started = start_detached("tasks", "consume", *arguments, log=log_path(), environment=environment)
+    if not started and not running():
         last_words = log_path().read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
         raise T3pollError(
             f"The consumer did not start: {last_words.rstrip('.') or 'no reason given'}.",

@@ -10,9 +10,9 @@ from t3poll.news.items import Label, News
 from t3poll.news.parts import Part, parts_of
 from t3poll.news.posts import Heard, Urgency, describe, post_news
 from t3poll.news.quoting import who
+from t3poll.news.senses import Gist
 from t3poll.news.snapshot import Post, PostKind
 from t3poll.news.told import SeenPart, SeenPost, ToldFeedback, digest
-from t3poll.news.wording import Gist
 
 PLACEHOLDER_LIMIT = 30 * 60
 REPEAT_WINDOW = 10 * 60

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from t3poll.news import wording
+from t3poll.news import senses
 from t3poll.news.items import plain_login
+from t3poll.news.senses import Gist, Sense
 from t3poll.news.snapshot import Post
-from t3poll.news.wording import Gist, Sense
 
 
 class Block(NamedTuple):
@@ -40,20 +40,20 @@ class Bot:
 
 _FRAME = Sense(Gist.NOISE, "only its usual frame")
 _CODERABBIT_BLOCKS = (
-    Block("review in progress by coderabbit", wording.WORKING),
-    Block("skip review by coderabbit", wording.SKIPPED_DRAFT, holds=r"(?<![\w/`])drafts?\b(?![/_-]|\.\w)"),
-    Block("skip review by coderabbit", wording.REFUSAL),
-    Block("review paused by coderabbit", wording.REFUSAL),
-    Block("rate limited by coderabbit", wording.REFUSAL),
-    Block("failure by coderabbit", wording.REFUSAL),
-    Block("recent_review", wording.FINDING, holds=r"(?:nitpick|diff range|duplicate) comments"),
-    Block("recent_review", wording.VERDICT),
-    Block("final_review_risk", wording.FINDING, holds=r"\b(?:high|critical)\b"),
-    Block("final_review_risk", wording.UNSURE),
-    Block("pre_merge_checks_walkthrough", wording.FINDING, holds=r"❌ error|failed checks\W{1,3}\d+ error"),
-    Block("pre_merge_checks_walkthrough", wording.UNSURE, holds=r"failed checks|[❌⚠❓]"),
+    Block("review in progress by coderabbit", senses.WORKING),
+    Block("skip review by coderabbit", senses.SKIPPED_DRAFT, holds=r"(?<![\w/`])drafts?\b(?![/_-]|\.\w)"),
+    Block("skip review by coderabbit", senses.REFUSAL),
+    Block("review paused by coderabbit", senses.REFUSAL),
+    Block("rate limited by coderabbit", senses.REFUSAL),
+    Block("failure by coderabbit", senses.REFUSAL),
+    Block("recent_review", senses.FINDING, holds=r"(?:nitpick|diff range|duplicate) comments"),
+    Block("recent_review", senses.VERDICT),
+    Block("final_review_risk", senses.FINDING, holds=r"\b(?:high|critical)\b"),
+    Block("final_review_risk", senses.UNSURE),
+    Block("pre_merge_checks_walkthrough", senses.FINDING, holds=r"❌ error|failed checks\W{1,3}\d+ error"),
+    Block("pre_merge_checks_walkthrough", senses.UNSURE, holds=r"failed checks|[❌⚠❓]"),
     Block("pre_merge_checks_walkthrough", _FRAME),
-    Block("walkthrough", wording.SUMMARY),
+    Block("walkthrough", senses.SUMMARY),
     Block("finishing_touch_checkbox", _FRAME),
     Block("review_stack_entry", _FRAME),
     Block("announcements", _FRAME),
@@ -64,18 +64,18 @@ _CODEX_STATES = (
     State(
         _CODEX_SUMMARY + r'(?:"status":\s*"(?:running|queued|pending|in_progress)"'
         r"|\*\*(?:Running|Queued|In progress)\*\*)",
-        wording.WORKING,
+        senses.WORKING,
     ),
-    State(_CODEX_SUMMARY + r'(?:"status":\s*"failed"|\*\*Failed\*\*)', wording.FINDING),
-    State(_CODEX_SUMMARY + r'(?:"status":\s*"completed"|\*\*Completed\*\*)', wording.VERDICT),
-    State(r"\A[^\n]{0,40}Didn.t find any (?:major )?issues", wording.VERDICT),
+    State(_CODEX_SUMMARY + r'(?:"status":\s*"failed"|\*\*Failed\*\*)', senses.FINDING),
+    State(_CODEX_SUMMARY + r'(?:"status":\s*"completed"|\*\*Completed\*\*)', senses.VERDICT),
+    State(r"\A[^\n]{0,40}Didn.t find any (?:major )?issues", senses.VERDICT),
 )
 _CLAUDE_STATES = (
     State(r"\*\*Claude (?:finished|encountered an error)", Sense(Gist.FINDING, "a bot's answer")),
-    State(r"\A\W*+Claude Code is working|^- \[ \][^\n]{0,300}<img ", wording.WORKING),
-    State(r"\A(?=.*^- \[[ x]\]).*\[View job run\]", wording.WORKING),
+    State(r"\A\W*+Claude Code is working|^- \[ \][^\n]{0,300}<img ", senses.WORKING),
+    State(r"\A(?=.*^- \[[ x]\]).*\[View job run\]", senses.WORKING),
 )
-_QODO_STATES = (State(r"\A\s*+<h3>(?:PR|Review) Summary by Qodo</h3>", wording.SUMMARY),)
+_QODO_STATES = (State(r"\A\s*+<h3>(?:PR|Review) Summary by Qodo</h3>", senses.SUMMARY),)
 
 BOTS = (
     Bot(
@@ -89,7 +89,7 @@ BOTS = (
     Bot(logins=("cursor",), reviews=True),
     Bot(logins=("greptile-apps",), reviews=True),
     Bot(logins=("claude",), reviews=True, states=_CLAUDE_STATES, progress=r"^- \[[ x]\]"),
-    Bot(logins=("sourcery-ai",), reviews=True, blocks=(Block("review_guide", wording.SUMMARY),)),
+    Bot(logins=("sourcery-ai",), reviews=True, blocks=(Block("review_guide", senses.SUMMARY),)),
     Bot(logins=("qodo-code-review", "qodo-merge-pro"), reviews=True, states=_QODO_STATES),
     Bot(logins=("github-actions",), shared=True, states=_CLAUDE_STATES),
     Bot(logins=("linear",), states=(State(r"\A<!-- linear-linkback", Sense(Gist.NOISE, "only a link")),)),

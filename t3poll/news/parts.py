@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from t3poll.news import markup, wording
+from t3poll.news import markup, senses
 from t3poll.news.bots import Block, Bot
 from t3poll.news.markup import Kind, Piece
+from t3poll.news.senses import Gist, Sense
 from t3poll.news.snapshot import Post, PostKind
-from t3poll.news.wording import Gist, Sense
 
 _ON_THE_CODE = Sense(Gist.FINDING, "a bot's review or inline comment")
 _AGREES = Sense(Gist.NOISE, "a bot's reply that only agrees")
@@ -30,6 +30,8 @@ class Part(NamedTuple):
 
 def parts_of(bot: Bot, post: Post, *, was_working: bool = False) -> list[Part]:
     """The weightiest first. There is always one."""
+    from t3poll.news import wording  # Its patterns are slow to compile, and only a bot's post needs them.
+
     pieces = list(markup.pieces(post.body))
     text = markup.shown(pieces)
     if post.kind is not PostKind.COMMENT:
@@ -38,7 +40,7 @@ def parts_of(bot: Bot, post: Post, *, was_working: bool = False) -> list[Part]:
     if state := next((state for state in bot.states if _found(state.pattern, post.body)), None):
         return [Part(state.sense, text, "state")]
     if was_working and _found(bot.progress, post.body):
-        return [Part(wording.WORKING, text, "state")]
+        return [Part(senses.WORKING, text, "state")]
 
     parts, rest = _split(pieces, bot.blocks)
     sense = wording.sense_of(rest, by_reviewer=bot.reviews, beside_marker=bool(parts))

@@ -5,10 +5,10 @@ To be noise, it must show that it is, and nothing in it may be left unexplained.
 
 import re
 from collections.abc import Sequence
-from enum import Enum, auto
 from typing import NamedTuple
 
 from t3poll.news import phrases
+from t3poll.news.senses import FINDING, NO_TEXT, REFUSAL, SKIPPED_DRAFT, SUMMARY, UNSURE, VERDICT, Gist, Sense
 from t3poll.news.statements import LINK, Form, Statement, statements
 from t3poll.news.vocabulary import is_routine
 
@@ -23,30 +23,6 @@ _MOST_WORDS_IN_A_LABEL = 4
 _WORD = re.compile(r"[^\W\d_]{2,}+(?:-[^\W\d_]++)*+")
 _NAME = re.compile(r"(?<=[a-z,] )[\[*_`]{0,3}([A-Z][A-Za-z]++)|\b([A-Z][a-z]++[A-Z][A-Za-z]*+)")
 _TOKEN = re.compile(r"(?<!\S)[^\s\d_/@.]*+(?:[\d_/@]|\.\w)\S*+")  # A figure, a file or an account.
-
-
-class Gist(Enum):
-    FINDING = auto()  # Or a request.
-    VERDICT = auto()
-    REFUSAL = auto()  # A review will not come.
-    UNSURE = auto()
-    WORKING = auto()  # A placeholder that its bot is known to fill in.
-    NOISE = auto()
-
-
-class Sense(NamedTuple):
-    gist: Gist
-    rule: str  # For the log.
-
-
-FINDING = Sense(Gist.FINDING, "a bot's finding")
-VERDICT = Sense(Gist.VERDICT, "a reviewer's verdict")
-REFUSAL = Sense(Gist.REFUSAL, "a reviewer has stopped")
-UNSURE = Sense(Gist.UNSURE, "neither a finding nor plain noise")
-WORKING = Sense(Gist.WORKING, "a placeholder for work in progress")
-SUMMARY = Sense(Gist.NOISE, "only a summary of the change")
-SKIPPED_DRAFT = Sense(Gist.NOISE, "a reviewer skips a draft")
-NO_TEXT = Sense(Gist.NOISE, "no text")
 
 
 class _Said(NamedTuple):

@@ -8,8 +8,9 @@ import pytest
 from t3poll.news import markup
 from t3poll.news.bots import bot_of
 from t3poll.news.parts import parts_of
+from t3poll.news.senses import Gist
 from t3poll.news.snapshot import Post, PostKind
-from t3poll.news.wording import LONGEST_READ, Gist
+from t3poll.news.wording import LONGEST_READ
 from tests.world import comment, only, op, running
 
 POSTS = [json.loads(line) for line in Path(__file__).with_name("bot-posts.jsonl").read_bytes().splitlines()]
