@@ -18,6 +18,7 @@ from proof.sandbox import CACHE, Sandbox, check, enter, options, until
 from proof.scripted_model import Asked, Part, Refuse, Say, Shell, Think, Write
 from proof.sidebar_editor import Editor
 from proof.sidebar_load import prove_load
+from t3poll.agents import registry
 from t3poll.ledger import watches
 from t3poll.ledger.database import open_ledger
 from t3poll.service.change_options import change_options
@@ -171,7 +172,11 @@ class Story:
         ours = all(Path(entry).is_relative_to(CACHE) or entry == str(self.sandbox.programs) for entry in path)
         check(ours, "t3poll's PATH leads neither into the workspace nor out of the sandbox", path)
         greyed = editor.chat.locator("option:disabled").all_text_contents()
-        check(len(greyed) == 3, "the picker greys out the CLIs that are missing", greyed)
+        check(
+            len(greyed) == len(registry.PROVIDERS) - 1,
+            "the picker greys out the CLIs that are missing",
+            greyed,
+        )
 
     def first_turn(self) -> None:
         editor = self.editor
