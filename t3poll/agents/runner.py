@@ -190,7 +190,7 @@ class Turn:
         return end
 
     def _debug(self, source: str, line: str) -> str:
-        kept = shorten(printable(self._launch.redact(line)[:8000]), 4000)
+        kept = shorten(printable(self._launch.redact(shorten(line, 8000))), 4000)
         self._on_debug(source, kept)
         return kept
 

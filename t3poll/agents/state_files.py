@@ -1,6 +1,5 @@
 """Where t3poll keeps what it knows of agents' sessions. `list` loads this, so it imports little."""
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +14,8 @@ def home() -> Path:
 
 
 def session_file(kind: str, name: str) -> Path:
+    import hashlib  # It loads OpenSSL, which nothing else here needs.
+
     return home() / kind / hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
