@@ -81,9 +81,7 @@ def running() -> Consumer | None:
 
 
 def describe(consumer: Consumer | None) -> ConsumerView:
-    if consumer is None:
-        return {"pid": None}
-    view: ConsumerView = {"pid": consumer.pid, "version": consumer.version}
+    view: ConsumerView = {"pid": consumer.pid, "version": consumer.version} if consumer else {"pid": None}
     if successor_lock().is_held():
         view["updating"] = True
     return view

@@ -77,7 +77,7 @@ def test_open_server_goes_by_its_code_on_disk_after_a_downgrade(stage, install):
 
     ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "a", "version": "1"})
     (packages / "t3poll" / "__init__.py").write_text('__version__ = "98.0.0"\n')
-    settled = until(lambda: (now := worker())["version"] == "98.0.0" and "updating" not in now and now)
+    settled = until(lambda: (now := worker()).get("version") == "98.0.0" and "updating" not in now and now)
     assert worker() == settled
 
     shutil.rmtree(packages)
