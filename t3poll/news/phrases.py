@@ -44,6 +44,7 @@ HARMLESS = _any(r"""
     (?:catch|(?:analy[sz]|check|scann|look|review)ing (?:\w++ ){0,3}for) (?:\w++ ){0,6}issues|findings(?= will)|regression(?= test)
     (?:do not|don't) need to|(?:is |are )?not (?:required|needed)|no (?:\w++ ){0,4}(?:required|needed)|(?:if|as|access .{0,30}) needed
     decreased? (?:coverage )?(?:by )?\W{0,3}0?\.\d++%|^⚠? ?report is \d++ commits? behind|add feedback
+    what you should know
     ^⚠ please install the .{0,40} to ensure uploads.*+
     (?:table|box|link|list|details|comment)s? below|without sensitive|^(?:bug|vulnerability|code smell|security hotspot)(?=\W++[a-e]\W)
 """)
@@ -88,7 +89,7 @@ TROUBLE = _any(rf"""
     (?:an?|one|new|this) issue|unable|cannot|timed? ?out|denied|reject\w*+|block(?:s|ed|ing|er)|stale|outdated
     vulnerable|insecure|unsafe|expos\w*+|malicious|cve|deprecated|exceed\w*+|regress\w*+|degrad\w*+|slower
     decreas\w*+|dropped|below|too|flaky|unstable|uncovered|untested|unused|unresolved|destroy\w*+|revert\w*+
-    critical|severe|severity|high|caution|attention|closing|closed|paused|expired|\w++\.[a-z]{{1,4}}:\d++
+    critical|severe|severity|high|caution|attention|closing|closed|(?:will|to) close|paused|expired|\w++\.[a-z]{{1,4}}:\d++
     unfortunately|sorry|however|but|although|except|never|differences?|mismatch\w*+|changes detected
     injection|hard-?coded|passwords?|credentials?|deadlock|behind|[1-9]\d{{0,5}} to (?:add|change)|\w{{1,30}}(?:exception|error)
     (?:left|posted|added|made) (?:an?|some|inline|review) comments?|\d++ (?:\w++ )?comments?|(?:i|we) (?:have |'ve )?pushed|wait\w*+ (?:for|on) you
@@ -124,14 +125,14 @@ NOISE = {
         (?:deploy(?:ment)?|pr|docs?) preview|(?:preview|server|staging) (?:url|link|deploy\w*+|environment)|(?:deploy(?:ed|ing)|published) (?:to|with|at|\S++ with)
         latest (?:updates|deployment)|automatically (?:built|deployed)|included in version|^\W*+ready\W*+$
         (?:npm|pnpm|yarn|bun) (?:i|install|add)|npx|(?:stack|dependencies) (?:\w++ ){0,4}managed by
-    (?:view|open|try|review|run|see) (?:\S++ ){{0,6}}(?:in|on|at) [^.]{{0,40}}🔗|linked to|(?:view|visit|see|browse) (?:an? |the )?preview|(?:has|been) assigned
+        (?:open|try|review|run) (?:\S++ ){0,6}?(?:in|on|at) [^.]{0,40}🔗\w*+|linked to|(?:view|visit|see|browse) (?:an? |the )?preview|(?:has|been) assigned
     """),
     "a report with nothing wrong": _any(rf"""
         {_WORK}:? (?:\w++ ){{0,3}}(?:passed|passing|succeeded|successful(?:ly)?|green)|(?:^\W*+|: )(?:passed|success)|report for
         all (?:\w++ ){{0,5}}(?:passed|good|signed|covered|resolved)|(?:cla|agreement|dco)s? (?:\w++ ){{0,3}}(?:signed|good)
         unchanged|untouched|up[ -]to[ -]date|remained the same|changeset detected|\d++ (?:passed|✅)|✅ ?(?:succe\w++|passed)|up to standards
         (?:coverage|codecov\W?|size(?:-limit)?|bundle|benchmarks?|performance|tests?|lighthouse) (?:report|summary|results?|analysis|overview|changes?|diff|comparison)
-        (?:code|test|total|project) coverage|bundled? (?:size|changes)|pr size|changes in direct dependencies
+        (?:code|test|total|project) coverage|bundled? (?:size|changes)|pr size|changes in direct dependencies|dependenc(?:y was|ies were) updated|signed cla
     """),
 }
 SUMMARY = re.compile(
@@ -149,7 +150,11 @@ ADVERTISING = _any(r"""
     (?:any|have) questions|(?:give|send|leave|share|your|have|email|gather) feedback|carried forward|early access|incremental review system|(?:share|follow us) on|tell a friend|free (?:for|trial|credit)|enjoying|like it
     this comment (?:\w++ ){0,4}updated|automated (?:message|comment)|(?:i am|i'm) a bot|react with|legend|click here
     (?:comment|commenting|reply|mention|type|say|write|tag)(?: with)? \W?[@/]\S++|(?:settings|dashboard|plugins?)\W{0,3}(?:🔗|for)
+    you can (?:\w++ ){1,4}\W?@\S++|thoughts on this|^\W*+new to \w++(?=\?)
 """)
+INTRODUCTION = _any("reporting for duty|i'm here to|i am here to|i'll be helping|i will be helping")
+# What a bot that introduces itself says that it will do, which may name the troubles that it handles.
+PLAN = _any(r"(?:i'll|i will|i can|i'm)(?! (?:\w++ )?(?:clos|block|revert|not|unable))|reporting for duty")
 SMALL_TALK = _any("i|we|our|us|you|your")
 HELP_TITLE = re.compile(
     r"[\W\u2139]*+(?:tips?|help|about \w.*+|how to use.*+|using \w.*+|learnings? (?:used|added)|analysis chain"

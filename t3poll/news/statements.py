@@ -17,6 +17,7 @@ class Form(Enum):
     ROW_NAME = auto()
     CELL = auto()  # With its column's name before it.
     SENTENCE = auto()
+    ITEM = auto()  # A sentence in a list.
     SMALL_PRINT = auto()
     CODE = auto()
 
@@ -53,7 +54,7 @@ _REWRITES = [(re.compile(pattern), plain) for pattern, plain in _TO_PLAIN]
 _SHORTCODE = re.compile(r":([a-z_]{1,30}+):")
 _BREAK = re.compile(r"<br ?/?>")
 _RULE = re.compile(r"[ |:]*+-[ |:-]*+")
-_FORMS = {"#": Form.HEADING, "¤": Form.SMALL_PRINT}
+_FORMS = {"#": Form.HEADING, "¤": Form.SMALL_PRINT, "-": Form.ITEM}
 _LONGEST_COLUMN = 30
 _SENTENCE_END = re.compile(r"(?<=[.!?…])(?<!\.\.) ")
 

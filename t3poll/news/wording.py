@@ -22,7 +22,7 @@ _NAMES = {Form.HEADING: 2, Form.ROW_NAME: 4, Form.CELL: 1, Form.CODE: 1}
 _MOST_WORDS_IN_A_LABEL = 4
 _WORD = re.compile(r"[^\W\d_]{2,}+(?:-[^\W\d_]++)*+")
 _NAME = re.compile(r"(?<=[a-z,] )[\[*_`]{0,3}([A-Z][A-Za-z]++)|\b([A-Z][a-z]++[A-Z][A-Za-z]*+)")
-_TOKEN = re.compile(r"(?<!\S)[^\s\d_/@.]*+(?:[\d_/@]|\.\w)\S*+")  # A figure, a file or an account.
+_TOKEN = re.compile(r"(?<!\S)[^\s\d_/@.:]*+(?:[\d_/@]|[.:][\w/])\S*+")  # A figure, file, branch or account.
 
 
 class _Said(NamedTuple):
@@ -53,6 +53,8 @@ def sense_of(text: str, *, by_reviewer: bool = False, beside_marker: bool = Fals
     reviews = by_reviewer or phrases.REVIEW.search(said[0].text)
     if any(phrases.VERDICT.search(each.text) or (reviews and each.all_clear) for each in stated):
         return VERDICT
+    if whole and any(phrases.INTRODUCTION.search(each.text) for each in said[:3]):
+        return _of_introduction(said)
     if not (whole and all(map(_is_explained, said))):
         return UNSURE
     kind = _kind_of_noise(said) or ("its usual frame" if beside_marker else "")
@@ -123,6 +125,16 @@ def _of_summary(said: Sequence[_Said]) -> Sense:
         if not (is_a_title or phrases.DESCRIPTION.search(each.text[:80]) or _is_explained(each)):
             return UNSURE
     return SUMMARY
+
+
+def _of_introduction(said: Sequence[_Said]) -> Sense:
+    in_its_list = False
+    for each in said:
+        is_a_plan = bool(phrases.PLAN.search(each.text))
+        in_its_list = (is_a_plan and each.text.endswith(":")) or (in_its_list and each.form is Form.ITEM)
+        if not (is_a_plan or in_its_list or _is_explained(each)):
+            return UNSURE
+    return Sense(Gist.NOISE, "only a bot's introduction")
 
 
 def _kind_of_noise(said: Sequence[_Said]) -> str:

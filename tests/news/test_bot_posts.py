@@ -56,6 +56,9 @@ NOISE = [
     "## PR summary\nFixes the error that broke retries.\n```mermaid\nA->>B: failed\n```",
     "No vulnerabilities or license issues found.\n<details><summary>Help</summary>Fix errors so.</details>",
     "[W-12](https://example.com/W-12)",
+    "Try this pull request in [the editor](https://example.com/12).",
+    "Up to date. You can ask `@tool rebuild` at any time, which overwrites nothing.",
+    "I'm here to help. I will:\n- Mend failing checks. Slow ones too.\n\nI can only act when asked.",
 ]
 FINDINGS = [
     "Found 2 new problems.",
@@ -77,6 +80,7 @@ UNRECOGNISED = [
     "Your commit deletes the database.",
     "Approve the deployment here: https://example.com",
     "Was that intended?",
+    "I will close this in a week.",
     "锁被释放了两次",
     "![failing](https://example.com/badge.svg)",
     "2 security hotspots",
