@@ -44,7 +44,7 @@ HARMLESS = _any(r"""
     (?:catch|(?:analy[sz]|check|scann|look|review)ing (?:\w++ ){0,3}for) (?:\w++ ){0,6}issues|findings(?= will)|regression(?= test)
     (?:do not|don't) need to|(?:is |are )?not (?:required|needed)|no (?:\w++ ){0,4}(?:required|needed)|(?:if|as|access .{0,30}) needed
     decreased? (?:coverage )?(?:by )?\W{0,3}0?\.\d++%|^⚠? ?report is \d++ commits? behind|add feedback
-    what you should know
+    what you should know|run an agent
     ^⚠ please install the .{0,40} to ensure uploads.*+
     (?:table|box|link|list|details|comment)s? below|without sensitive|^(?:bug|vulnerability|code smell|security hotspot)(?=\W++[a-e]\W)
 """)
@@ -151,6 +151,7 @@ ADVERTISING = _any(r"""
     this comment (?:\w++ ){0,4}updated|automated (?:message|comment)|(?:i am|i'm) a bot|react with|legend|click here
     (?:comment|commenting|reply|mention|type|say|write|tag)(?: with)? \W?[@/]\S++|(?:settings|dashboard|plugins?)\W{0,3}(?:🔗|for)
     you can (?:\w++ ){1,4}\W?@\S++|thoughts on this|^\W*+new to \w++(?=\?)
+    disclaimer|responsible ai|verify generated code|as the comparison base|unrelated to this pull request
 """)
 INTRODUCTION = _any("reporting for duty|i'm here to|i am here to|i'll be helping|i will be helping")
 # What a bot that introduces itself says that it will do, which may name the troubles that it handles.
