@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from t3poll.ledger import watches
 from t3poll.service.list import list_watches
 from t3poll.service.log import log
 from t3poll.service.status import status
@@ -145,7 +146,9 @@ def test_enterprise_server_3_12_answers_every_query(world, monkeypatch):
     world.pull.do("mergeable", value=True, state="blocked")
     assert world.watch()["current"]["blocksMerge"] == ["review threads are unresolved"]
     assert only(status(world.pull.url, Path.cwd())["threads"])["threadId"]
-    world.run(61)
+    with world.ledger.read() as db:
+        full_read_at = only(watches.live(db)).sweep_at
+    world.run(full_read_at - world.now + 61)
     before = len(world.github.served)
     world.run(180)
     assert world.requests_since(before).count("/graphql") == 3

@@ -83,7 +83,11 @@ class GitHubSimulator:
         with self.lock:
             if not any(known.name == repository for known, _ in self._repositories):
                 history: History[Repository] = History(self.faults, self._clock)
-                added = Repository(name=repository, host=self.host, clock=self._clock, history=history)
+                # The same in every run, since the times of full reads follow from it.
+                place = len(self._repositories) + 1
+                added = Repository(
+                    id=place, name=repository, host=self.host, clock=self._clock, history=history
+                )
                 added.push(MAIN)
                 self._repositories.append((added, {}))
             known, pulls = next(entry for entry in self._repositories if entry[0].name == repository)

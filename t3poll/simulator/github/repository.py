@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from t3poll.simulator.github.commit import Commit, new_id
+from t3poll.simulator.github.commit import Commit
 from t3poll.simulator.github.faults import History
 
 MAIN = "main"
@@ -33,7 +33,7 @@ class Repository:
     host: str
     clock: Callable[[], float]
     history: "History[Repository]"
-    id: int = field(default_factory=new_id)
+    id: int
     private: bool = False
     checks_forbidden: bool = False
     activity: int = 0  # Stars and pushes, which show in every pull request's body.
