@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+import time
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
@@ -89,6 +90,7 @@ def contents(*paths: Path) -> list[bytes]:
 
 def launch_arguments(t3: RealT3) -> list[str]:
     """What T3 itself passes to a Codex that it starts for a turn, less its own MCP server."""
+    time.sleep(3)  # T3 ends a turn that begins while it takes up new settings.
     thread = t3.add_thread("Show the arguments")
     t3.say(thread, "Hello.")
     t3.await_status(thread, "ready")
