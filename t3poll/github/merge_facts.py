@@ -1,7 +1,7 @@
 """The merge queue, the review decision and thread resolution, which REST does not have."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -34,7 +34,7 @@ _COMMENT_IDS = ("fullDatabaseId", "databaseId")
 ODD_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
 _MERGED = ("merge", "merged", "already_merged")
 _UNKNOWN_FOR = 600
-_LAGS_FOR = 120
+LAGS_FOR = 120
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +114,7 @@ class MergeFactsReader:
             if before.unknown:
                 if 0 <= age < _UNKNOWN_FOR:
                     return before
-            elif (before.facts and before.facts.queued) or (before.may_lag and 0 <= age < _LAGS_FOR):
+            elif (before.facts and before.facts.queued) or (before.may_lag and 0 <= age < LAGS_FOR):
                 answer = replace(answer, since=before.since if before.may_lag else now)
             else:
                 return before
@@ -177,16 +177,24 @@ def read_threads(client: Client, node_id: str, *, back_to: int = 0) -> dict[int,
 
 def _read_threads(client: Client, node_id: str, id_field: str, back_to: int) -> dict[int, ReviewThread]:
     threads: dict[int, ReviewThread] = {}
-    before = None
-    for _ in range(MOST_PAGES):
-        data, _ = client.query(_THREADS % id_field, {"ids": [node_id], "before": before})
-        page = data["nodes"][0]["reviewThreads"]
-        for node in page["nodes"]:
+    for nodes in pages_backwards(client, _THREADS % id_field, node_id, "reviewThreads"):
+        for node in nodes:
             for first in node["comments"]["nodes"][:1]:
                 threads[int(first[id_field])] = ReviewThread(
                     id=node["id"], resolved=node["isResolved"], outdated=node.get("isOutdated", False)
                 )
-        if not page["pageInfo"]["hasPreviousPage"] or min(threads, default=back_to) < back_to:
+        if min(threads, default=back_to) < back_to:
             break
-        before = page["pageInfo"]["startCursor"]
     return threads
+
+
+def pages_backwards(client: Client, query: str, node_id: str, field: str) -> Iterator[list[Any]]:
+    """The nodes of one of a pull request's lists, newest page first."""
+    before = None
+    for _ in range(MOST_PAGES):
+        data, _ = client.query(query, {"ids": [node_id], "before": before})
+        page = data["nodes"][0][field]
+        yield page["nodes"]
+        if not page["pageInfo"]["hasPreviousPage"]:
+            return
+        before = page["pageInfo"]["startCursor"]

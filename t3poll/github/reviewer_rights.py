@@ -6,9 +6,8 @@ from contextlib import suppress
 
 from t3poll.github.client import Client
 from t3poll.github.failures import RateLimited, Unreadable
-from t3poll.github.merge_facts import ODD_SHAPE
+from t3poll.github.merge_facts import LAGS_FOR, ODD_SHAPE, pages_backwards
 from t3poll.github.models import Post, Pull
-from t3poll.github.pages import MOST_PAGES
 from t3poll.news.snapshot import TIED
 from t3poll.support import clock
 
@@ -18,7 +17,6 @@ _RIGHTS = """query($ids: [ID!]!, $before: String) { nodes(ids: $ids) { ... on Pu
     nodes { author { login } authorCanPushToRepository }
   }
 } } }"""
-_LAGS_FOR = 120
 
 
 def reviewers_who_can_push(client: Client, pull: Pull, reviews: Iterable[Post]) -> frozenset[str]:
@@ -35,7 +33,7 @@ def reviewers_who_can_push(client: Client, pull: Pull, reviews: Iterable[Post]) 
     since, rights = json.loads(body)
     if asked_for != latest:
         since = now
-    if asked_for != latest or (0 <= now - since < _LAGS_FOR and not rights.keys() >= {*in_doubt.values()}):
+    if asked_for != latest or (0 <= now - since < LAGS_FOR and not rights.keys() >= {*in_doubt.values()}):
         with suppress(RateLimited, Unreadable):  # It backs off by itself, and is asked again.
             with suppress(*ODD_SHAPE):
                 rights |= _ask(client, pull.node_id)
@@ -44,14 +42,9 @@ def reviewers_who_can_push(client: Client, pull: Pull, reviews: Iterable[Post]) 
 
 
 def _ask(client: Client, node_id: str) -> dict[str, bool]:
-    rights, before = {}, None
-    for _ in range(MOST_PAGES):
-        data, _ = client.query(_RIGHTS, {"ids": [node_id], "before": before})
-        page = data["nodes"][0]["reviews"]
-        for review in page["nodes"]:
-            if review and review["author"]:
-                rights[review["author"]["login"]] = review["authorCanPushToRepository"] is True
-        if not page["pageInfo"]["hasPreviousPage"]:
-            break
-        before = page["pageInfo"]["startCursor"]
-    return rights
+    return {
+        review["author"]["login"]: review["authorCanPushToRepository"] is True
+        for reviews in pages_backwards(client, _RIGHTS, node_id, "reviews")
+        for review in reviews
+        if review and review["author"]
+    }
