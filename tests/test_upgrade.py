@@ -16,6 +16,7 @@ from importlib.resources import files
 import pytest
 
 from t3poll import __version__
+from tests.programs import stand_in
 from tests.stage import STOCK_CONSUMER, Stage, command_in
 from tests.waiting import until
 from tests.world import comment, green, job, op, run, running
@@ -235,10 +236,8 @@ class Claude:
 
     def __init__(self, stage):
         self._stage = stage
-        self._program = stage.folder / "bin" / "claude"
         source = files("tests.sidebar").joinpath("fake_claude.py").read_text(encoding="utf-8")
-        self._program.write_text(f"#!{sys.executable} -IS\n{source}", encoding="utf-8")
-        self._program.chmod(0o755)
+        self._program = stand_in(stage.folder / "bin" / "claude", source)
         stage.callback(self.finish_turns)
 
     def begin_session(self):

@@ -1,11 +1,10 @@
-import os
-import sys
 from pathlib import Path
 
 from t3poll.agents.availability import prepare
 from t3poll.agents.registry import adapter_for
 from t3poll.agents.runner import Turn
 from t3poll.agents.settings import AgentSettings
+from tests.programs import stand_in
 
 RECORDINGS = Path(__file__).parent / "recordings"
 THREAD = "01a2d4ef-53ea-7520-bba4-a5aabbb95e1c"
@@ -28,12 +27,9 @@ def use(name="Bash", **given):
 """
 
 
-def install(provider, source, *, interpreter=f"{sys.executable} -IS"):
+def install(provider, source):
     """Put a program with this provider's name on the scratch PATH."""
-    program = Path(os.environ["PATH"]) / (adapter_for(provider).program or provider)
-    program.write_text(f"#!{interpreter}\n{source}\n")
-    program.chmod(0o755)
-    return program
+    return stand_in(adapter_for(provider).program or provider, source)
 
 
 def fake(source, provider="claude"):

@@ -5,7 +5,6 @@ A line `{">": …}` is where the CLI waited for one of t3poll's, and names it.
 
 import json
 import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -115,13 +114,13 @@ def replay(stream, **options):
     provider, index, recorded = stream.parent.name, stream.parent / "index.json", stream.read_text()
     run = json.loads(index.read_text()).get("runs", {}).get(stream.name, {}) if index.exists() else {}
     steps = [
-        """read -r line; printf '%s\\n' "$line" >>heard"""
+        "heard.write(sys.stdin.readline()); heard.flush()"
         if line.startswith('{">"')
-        else f"printf '%s\\n' {shlex.quote(line)}"
-        for line in recorded.replace("/home/user/project", str(Path.cwd())).splitlines()
+        else f"print({line!a}, flush=True)"
+        for line in recorded.replace("/home/user/project", json.dumps(str(Path.cwd()))[1:-1]).splitlines()
     ]
-    steps += [f"printf %s {shlex.quote(run.get('stderr', ''))} >&2", f"exit {run.get('exit_code', 0)}"]
-    install(provider, "\n".join(steps), interpreter="/bin/sh")
+    steps += [f"sys.stderr.write({run.get('stderr', '')!a})", f"sys.exit({run.get('exit_code', 0)})"]
+    install(provider, "\n".join(["import sys; heard = open('heard', 'a')", *steps]))
     session = None
     if "--resume" in (argv := run.get("argv", [])):
         session = argv[argv.index("--resume") + 1]

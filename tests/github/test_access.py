@@ -1,7 +1,6 @@
 import os
 import socketserver
 import ssl
-import sys
 import threading
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from t3poll.service.list import list_watches
 from t3poll.service.stop import stop
 from t3poll.simulator.github import GitHubSimulator
 from t3poll.support.errors import T3pollError
+from tests.programs import stand_in
 from tests.relay import relay
 from tests.world import comment, only
 
@@ -51,11 +51,9 @@ def test_broken_hosts_file_is_named_and_not_quoted():
     assert "secret" not in str(refusal.value)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
-def test_keyring_token_comes_from_the_clients_own_gh(world, monkeypatch, tmp_path, home):
-    gh = tmp_path / "bin" / "gh"
-    gh.write_text(f'#!/bin/sh\n[ "$*" = "auth token --hostname github.com" ] && echo {world.github.token}\n')
-    gh.chmod(0o700)
+def test_keyring_token_comes_from_the_clients_own_gh(world, monkeypatch, home):
+    asked = ["auth", "token", "--hostname", "github.com"]
+    stand_in("gh", f"import sys; assert sys.argv[1:] == {asked}; print({world.github.token!r})")
     monkeypatch.delenv("GH_TOKEN")
     world.watch()
     monkeypatch.setenv("PATH", "")

@@ -1,14 +1,12 @@
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from t3poll.github.reference import parse_reference
 from t3poll.service.list import list_watches
 from t3poll.support.errors import T3pollError
+from tests.programs import real_git
 
-GIT = shutil.which("git")
 URL = "https://github.com/acme/widgets/pull/12"
 SPELLINGS = [
     URL,
@@ -37,12 +35,11 @@ SPELLINGS = [
 
 
 @pytest.fixture
-def git(tmp_path):
-    # Only git: its folder may hold `gh` too.
-    (tmp_path / "bin" / Path(GIT).name).symlink_to(GIT)
+def git():
+    program = real_git()
 
     def git(*arguments):
-        subprocess.run([GIT, *arguments], check=True, capture_output=True)
+        subprocess.run([program, *arguments], check=True, capture_output=True)
 
     git("init", "-b", "feature-12")
     return git

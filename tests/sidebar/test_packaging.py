@@ -1,5 +1,4 @@
 import json
-import os
 import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,16 +10,11 @@ from t3poll import __version__
 from t3poll.agents.registry import PROVIDERS
 from t3poll.cli import cli
 from t3poll.sidebar import vsix
+from tests.programs import stand_in
 
 
 def run(*arguments):
     return CliRunner().invoke(cli, ["sidebar", *arguments])
-
-
-def editor(name, script):
-    program = Path(os.environ["PATH"], name)
-    program.write_text(f"#!/bin/sh\n{script}\n")
-    program.chmod(0o755)
 
 
 @pytest.fixture
@@ -48,20 +42,23 @@ def test_workspace_can_set_nothing_and_must_be_trusted(package):
 
 
 def test_install_hands_the_vsix_to_the_only_editor():
-    editor("cursor", 'test -s "$4" && echo "$@" > asked')
+    stand_in(
+        "cursor",
+        "import os, sys; os.stat(sys.argv[4]).st_size and print(*sys.argv[1:], file=open('asked', 'w'))",
+    )
     assert run("install", "--", "--profile", "Work").exit_code == 0
     assert Path("asked").read_text().startswith("--profile Work --install-extension ")
 
 
 def test_install_never_guesses_an_editor():
     assert "No editor's command was found" in str(run("install").exception)
-    editor("code", "echo > code-ran")
-    editor("cursor", "echo > cursor-ran")
+    stand_in("code", "open('code-ran', 'w')")
+    stand_in("cursor", "open('cursor-ran', 'w')")
     assert "Several editors" in str(run("install").exception)
     assert run("install", "--editor", "cursor").exit_code == 0
     assert [path.name for path in Path().glob("*-ran")] == ["cursor-ran"]
 
 
 def test_editor_that_refuses_is_quoted():
-    editor("code", "echo not compatible >&2; exit 1")
+    stand_in("code", "raise SystemExit('not compatible')")
     assert "did not install the extension: not compatible" in str(run("install").exception)

@@ -1,7 +1,6 @@
 """Each test plays the consumer, to decide when polls and deliveries happen. Wakes are real processes."""
 
 import io
-import shutil
 import subprocess
 from contextlib import closing
 from itertools import count
@@ -24,10 +23,9 @@ from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import open_ledger
 from t3poll.service.chat import Conversation
 from t3poll.simulator.github import GitHubSimulator
+from tests.programs import real_git
 from tests.sidebar.window import calls, go
 from tests.waiting import until
-
-GIT = shutil.which("git")
 
 
 class Project:
@@ -65,10 +63,10 @@ class Project:
 
 
 @pytest.fixture
-def project(folder, monkeypatch, tmp_path):
+def project(folder, monkeypatch):
     monkeypatch.setattr(consumer, "ensure", lambda: {"pid": None})
     monkeypatch.setattr(agent_delivery, "PATIENCE", 30)
-    (tmp_path / "bin/git").symlink_to(GIT)
+    real_git()
     with GitHubSimulator() as github, closing(open_ledger()) as ledger:
         for name, value in github.environment.items():
             monkeypatch.setenv(name, value)

@@ -10,7 +10,8 @@ import pytest
 from t3poll.cli import main
 from t3poll.simulator.t3 import T3Simulator
 from t3poll.simulator.t3.home import installed
-from tests.service.setup.support import Outcome, program
+from tests.programs import stand_in
+from tests.service.setup.support import Outcome
 
 # Answers as t3poll does, in a fiftieth of the time.
 QUICK_SERVER = """
@@ -37,7 +38,7 @@ class Keyboard(io.StringIO):
 @pytest.fixture
 def make_server(tmp_path):
     def make(name, tools=("watch", "status", "list", "stop")):
-        return program(tmp_path / name, f"TOOLS = {tools!r}{QUICK_SERVER}")
+        return stand_in(tmp_path / name, f"TOOLS = {tools!r}{QUICK_SERVER}")
 
     return make
 

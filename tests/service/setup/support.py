@@ -1,6 +1,5 @@
 import hashlib
 import json
-import sys
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,17 +48,6 @@ def files(folder=None):
     """All but the backups."""
     found = (folder or Path.home()).rglob("*")
     return {path: path.read_bytes() for path in found if path.is_file() and path.suffix != ".bak"}
-
-
-def program(path, source):
-    if sys.platform == "win32":
-        path.write_text(source, encoding="utf-8")
-        launcher = path.with_name(f"{path.name}.cmd")
-        launcher.write_text(f'@"{sys.executable}" -S "%~dpn0" %*\n')
-        return launcher
-    path.write_text(f"#!{sys.executable} -S\n{source}", encoding="utf-8")
-    path.chmod(0o700)
-    return path
 
 
 def entry_name(provider="codex"):

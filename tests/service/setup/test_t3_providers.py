@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.service.setup.support import CODEX, SETTINGS, entry_name, files, load, program, save, switch, text
+from tests.programs import stand_in
+from tests.service.setup.support import CODEX, SETTINGS, entry_name, files, load, save, switch, text
 
 WAIT = "-c mcp_optional_startup_grace_ms=0"
 
@@ -146,7 +147,7 @@ def test_yes_never_chooses_among_homes(setup, monkeypatch):
 
 
 def test_a_provider_whose_cli_is_missing_is_left_out(setup):
-    program(Path(os.environ["PATH"], "claude"), "")
+    stand_in("claude", "")
     result = setup().result
     assert result["places"] == ["T3's provider claudeAgent"]
     assert any("--provider codex" in note for note in result["notes"])

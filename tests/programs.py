@@ -1,0 +1,48 @@
+"""Programs for the scratch PATH, which start on every platform as the real ones do."""
+
+import os
+import shutil
+import sys
+from importlib.resources import files
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZipFile
+
+_MACHINES_PATH = os.environ.get("PATH")  # Read before any test has replaced it.
+_SHEBANG = f"#!{sys.executable} -ISXutf8\n"
+_AS_ON_POSIX = """\
+import sys
+sys.argv[0] = sys.argv[0].removesuffix(".exe")
+sys.stdout.reconfigure(newline="\\n")
+sys.stderr.reconfigure(newline="\\n")
+"""
+
+
+def stand_in(name, source):
+    """Make a program of Python `source`, which has the standard library alone, and return its path.
+
+    A bare `name` goes on the scratch PATH. On Windows the file's name gains `.exe`.
+    """
+    path = Path(os.environ["PATH"], name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if sys.platform != "win32":
+        path.write_text(_SHEBANG + source, encoding="utf-8")
+        path.chmod(0o755)
+        return path
+    # As pip makes a command: a launcher, the interpreter's name, and a zip file to run.
+    with ZipFile(archive := BytesIO(), "w") as zipped:
+        zipped.writestr("__main__.py", _AS_ON_POSIX + source)
+    shebang = _SHEBANG.replace(sys.executable, f'"{sys.executable}"').encode()
+    path = path.with_name(f"{path.name}.exe")
+    path.write_bytes(files("distlib").joinpath("t64.exe").read_bytes() + shebang + archive.getvalue())
+    return path
+
+
+def real_git():
+    """Put this machine's git on the scratch PATH, without the `gh` that may lie beside it."""
+    git = shutil.which("git", path=_MACHINES_PATH)
+    assert git, "this test needs git"
+    if sys.platform == "win32":  # A link needs a privilege there.
+        return stand_in("git", f"import subprocess; sys.exit(subprocess.call([{git!r}, *sys.argv[1:]]))")
+    (link := Path(os.environ["PATH"], "git")).symlink_to(git)
+    return link
