@@ -14,6 +14,7 @@ from t3poll.support.environment import path_variable, state_home
 from t3poll.support.errors import T3pollError
 
 NAME = SERVER
+MAY_CALL = "{} may call t3poll's tools without asking. They only read from GitHub."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +48,12 @@ class ServerEntry:
         words = self.document.get((*self.keys, "command" if self.joined else "args"), list) or []
         program = None if self.joined else self.document.get((*self.keys, "command"), str)
         return [str(word) for word in ([program, *words] if program else words)]
+
+    @property
+    def state_home(self) -> Path:
+        """Where the server keeps its watches and reads its settings."""
+        variables = {name: str(value) for name, value in self.variables.items()}
+        return path_variable("T3POLL_HOME", variables) or state_home()
 
     def write(
         self,

@@ -19,6 +19,10 @@ class ProviderSettings(Table):
     binary: Program = Field("", description="The CLI's path. Unset, it is looked up on PATH.")
     arguments: Words = Field([], description="Arguments added to every turn.")
     environment: Variables = Field({}, description="Variables added to every turn.", repr=False)
+    unattended: Switch = Field(
+        False,
+        description="Let a turn that a wake resumes edit, run commands, commit, push and reply unasked.",
+    )
 
     @property
     def particular(self) -> dict[str, str]:
@@ -53,5 +57,5 @@ class AgentSettings(Settings):
 
     def without_account(self, name: str) -> "AgentSettings":
         """Without what would point the provider at another account than the caller's own."""
-        kept = self.provider(name).model_dump(include={"enabled", "binary", "arguments"})
+        kept = self.provider(name).model_dump(include={"enabled", "binary", "arguments", "unattended"})
         return self.model_validate(self.model_dump() | {"providers": {name: kept}})

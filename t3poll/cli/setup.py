@@ -40,6 +40,11 @@ _path_option = partial(click.option, metavar="PATH", callback=_absolute)
 @_path_option("--state-home", help="The state folder that the server uses.")
 @_path_option("--runtime-path", help="The t3poll executable to register, instead of this one.")
 @click.option("--keep-global", is_flag=True, help="Leave on a t3poll entry that all Codex sessions load.")
+@click.option(
+    "--unattended/--no-unattended",
+    default=None,
+    help="With --agent: let a turn that a wake resumes edit, run commands, commit, push and reply unasked.",
+)
 @click.option("--remove", is_flag=True, help="Take the registration out again.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and write nothing.")
 @click.option("-y", "--yes", is_flag=True, help="Carry out the plan without asking.")
@@ -54,6 +59,7 @@ def command(
     state_home: Path | None,
     runtime_path: Path | None,
     keep_global: bool,
+    unattended: bool | None,
     remove: bool,
     dry_run: bool,
     yes: bool,
@@ -71,6 +77,10 @@ def command(
         )
     if agents and (base_dir or providers):
         raise click.UsageError("--base-dir and --provider are for T3, and do not go with --agent.")
+    if unattended is not None and not agents:
+        raise click.UsageError("--unattended needs --agent. A thread of T3 keeps the mode that it has there.")
+    if unattended and remove:
+        raise click.UsageError("--unattended does not go with --remove. --no-unattended turns it off.")
     if state_home:
         os.environ["T3POLL_HOME"] = str(state_home)
 
@@ -81,6 +91,7 @@ def command(
         homes={"codex": codex_home} if codex_home else {},
         runtime_path=runtime_path,
         keep_global=keep_global,
+        unattended=unattended,
         remove=remove,
     )
     setup = prepare(request, _ask_which if may_ask else _refuse_to_choose)

@@ -90,6 +90,22 @@ class SettingsFile(EditedFile):
         if self.after == self._syntax.BLANK and not self.original.is_link:
             self.after = None
 
+    def put_item(self, keys: Keys, place: int | None, item: Any, change: str) -> None:
+        """In a JSON list, which keeps its layout. No `place` appends, and no `item` removes."""
+        items = self.get(keys, list)
+        if items is None:
+            self.set(keys, [item], change)
+            return
+        place = len(items) if place is None else place
+        if items[place : place + 1] == [item]:
+            return
+        items[place : place + 1] = [] if item is None else [item]
+        self._rewrite(keys, lambda: json_text.put(self.text, (*keys, place), item, self._newline))
+        if json_text.source(self.text, keys) == "[]":
+            self.remove(keys, change)
+        else:
+            self.changes.append(change)
+
     def is_marked(self, keys: Keys, comment: str) -> bool:
         return any(each.keys == keys and comment in each.text for each in toml_text.statements(self.text))
 
@@ -116,12 +132,15 @@ class SettingsFile(EditedFile):
         table = self.get(keys[:-1], dict)
         assert table is not None
         table[keys[-1]] = deepcopy(value)
+        if self._is_toml:
+            self._rewrite(keys, lambda: toml_text.put(self.text, keys, value, self._newline, comment))
+        else:
+            self._rewrite(keys, lambda: json_text.put(self.text, keys, value, self._newline))
+
+    def _rewrite(self, keys: Keys, edit: Callable[[], str]) -> None:
+        """Make in the text the change that the tree already has."""
         try:
-            if self._is_toml:
-                text = toml_text.put(self.text, keys, value, self._newline, comment)
-            else:
-                text = json_text.put(self.text, keys, value, self._newline)
-            written = self._syntax.parse(text)
+            written = self._syntax.parse(text := edit())
         except ValueError:
             written = None
         # Reading it back shows that nothing else has changed.

@@ -17,7 +17,7 @@ _DECODER = json.JSONDecoder()
 
 @dataclass(frozen=True)
 class _Member:
-    key: str
+    key: str | int  # A list's members are known by their place.
     start: int
     value_start: int
     end: int
@@ -27,13 +27,13 @@ def parse(text: str) -> Any:
     return json.loads(_strict(text))
 
 
-def source(text: str, keys: Sequence[str]) -> str:
+def source(text: str, keys: Sequence[str | int]) -> str:
     """A value as it is written, with its comments."""
     return text[slice(*_span(_strict(text), keys))]
 
 
-def put(text: str, keys: Sequence[str], value: Any, newline: str) -> str:
-    """Set a member of an object that exists, or remove it for None."""
+def put(text: str, keys: Sequence[str | int], value: Any, newline: str) -> str:
+    """Set a member of an object or list that exists, or remove it for None."""
     code = _blanked(_COMMENT, text)
     strict = _blanked(_LAST_COMMA, code)
     opening, _ = _span(strict, keys[:-1])
@@ -51,7 +51,8 @@ def put(text: str, keys: Sequence[str], value: Any, newline: str) -> str:
     if present:
         return text[: present.value_start] + written + text[present.end :]
 
-    added = (" " if one_line else newline + margin) + f"{json.dumps(keys[-1])}: {written}"
+    label = f"{json.dumps(keys[-1])}: " if isinstance(keys[-1], str) else ""
+    added = (" " if one_line else newline + margin) + label + written
     last = members[-1].end if members else opening + 1
     closing = _skip(code, last)
     # Behind any comment on the last member, which would otherwise seem to be about the new one.
@@ -73,14 +74,14 @@ def _without(text: str, code: str, member: _Member, members: list[_Member], open
     elif len(members) > 1:
         comma = code.rindex(",", 0, member.start)
         before = text[:comma] + text[comma + 1 : start]
-    if start == opening + 1 and after.lstrip().startswith("}"):
+    if start == opening + 1 and after.lstrip().startswith(("}", "]")):
         return before + after.lstrip()
     # What followed on the member's line must not slip into a comment on the line above.
     shares_line = after.partition("\n")[0].strip() and "\n" in text[start : member.start]
     return before + (text[start : member.start] if shares_line else "") + after
 
 
-def _span(strict: str, keys: Sequence[str]) -> tuple[int, int]:
+def _span(strict: str, keys: Sequence[str | int]) -> tuple[int, int]:
     start, end = strict.index("{"), len(strict)
     for key in keys:
         # Of a repeated key, the last counts.
@@ -94,9 +95,10 @@ def _strict(text: str) -> str:
 
 
 def _members(strict: str, opening: int) -> list[_Member]:
-    members, position = [], opening + 1
-    while strict[start := _skip(strict, position)] != "}":
-        key, position = _DECODER.raw_decode(strict, start)
+    members: list[_Member] = []
+    position, is_object = opening + 1, strict[opening] == "{"
+    while strict[start := _skip(strict, position)] not in "}]":
+        key, position = _DECODER.raw_decode(strict, start) if is_object else (len(members), start)
         _, position = _DECODER.raw_decode(strict, value_start := _skip(strict, position))
         members.append(_Member(key, start, value_start, position))
     return members

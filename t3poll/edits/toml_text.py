@@ -95,7 +95,7 @@ def _addition(found: list[Statement], keys: Keys, value: Any, comment: str) -> t
     header, values = (keys, value) if is_table else (parent, {keys[-1]: value})
     if len(header) == len(values) == 1 and isinstance(inner := next(iter(values.values())), dict):
         header, values = (*header, *values), inner
-    lines = "".join(_line((key,), each) for key, each in values.items())
+    lines = "".join(_line((key,), each, comment) for key, each in values.items())
     return len(found), ("\n" if found else "") + f"[{tomlkit.key(header).as_string()}]\n{lines}"
 
 

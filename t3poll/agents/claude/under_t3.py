@@ -3,13 +3,16 @@
 from pathlib import Path
 
 from t3poll.agents import t3_arguments
-from t3poll.agents.claude.installation import ASKS, DEFAULTS
-from t3poll.agents.registration import NAME, McpServer, ServerEntry
+from t3poll.agents.claude.installation import DEFAULTS, RULE
+from t3poll.agents.registration import MAY_CALL, NAME, McpServer, ServerEntry
 from t3poll.agents.t3_provider import T3Provider
 from t3poll.edits.documents import Plan, SettingsFile
 from t3poll.support.errors import T3pollError
 
 _AS_CONFIG, _AS_PLUGIN = "--mcp-config", "--plugin-dir"
+_RULES = {_AS_CONFIG: RULE, _AS_PLUGIN: f"mcp__plugin_{NAME}_{NAME}"}
+# Claude adds up what both spellings allow, and T3 takes them for two flags.
+_ALLOWING = ("--allowed-tools", "--allowedTools")
 
 
 class ClaudeProvider(T3Provider):
@@ -29,13 +32,19 @@ class ClaudeProvider(T3Provider):
 
         arguments = self._arguments(plan)
         theirs = self._stripped(arguments)
-        way = self._free_flag(theirs)
+        taken = {word.partition("=")[0] for word in t3_arguments.words(theirs)}
+        way = self._free_flag(taken)
         ours = [way, self._ways[way]]
+        if allowing := [flag for flag in _ALLOWING if flag not in taken]:
+            ours += [allowing[0], _RULES[way]]
+        else:
+            plan.note(f"Claude asks before it calls t3poll's tools, unless you allow {_RULES[way]}.")
         if t3_arguments.position(arguments, ours) is None:
             self._append(plan, theirs, ours)
+            if allowing:
+                plan.note(MAY_CALL.format("Claude"))
         else:
             self._append(plan, arguments, [])
-        plan.note(ASKS.format(f"mcp__{NAME}" if way == _AS_CONFIG else f"mcp__plugin_{NAME}_{NAME}"))
 
     def remove(self, plan: Plan) -> None:
         self._strip_arguments(plan, self._stripped)
@@ -53,9 +62,8 @@ class ClaudeProvider(T3Provider):
     def _entry(self, plan: Plan) -> ServerEntry:
         return ServerEntry(plan.open(SettingsFile, self._file), ("mcpServers", NAME))
 
-    def _free_flag(self, arguments: str) -> str:
+    def _free_flag(self, taken: set[str]) -> str:
         """T3 keeps only the last of a repeated flag, so repeating the user's would drop their servers."""
-        taken = {word.partition("=")[0] for word in t3_arguments.words(arguments)}
         if _AS_CONFIG not in taken:
             return _AS_CONFIG
         if not taken & {_AS_PLUGIN, "--strict-mcp-config"}:
@@ -67,8 +75,10 @@ class ClaudeProvider(T3Provider):
         )
 
     def _stripped(self, arguments: str) -> str:
-        for flag, value in self._ways.items():
-            arguments = t3_arguments.without(arguments, [flag, value])
+        # A rule is ours only where it follows our file. Anywhere else, the user wrote it.
+        for way, value in self._ways.items():
+            for rule in (*([flag, _RULES[way]] for flag in _ALLOWING), []):
+                arguments = t3_arguments.without(arguments, [way, value, *rule])
         return arguments
 
 

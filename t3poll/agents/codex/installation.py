@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from t3poll.agents.registration import NAME, AgentRegistration, McpServer, ServerEntry
+from t3poll.agents.registration import MAY_CALL, NAME, AgentRegistration, McpServer, ServerEntry
 from t3poll.edits.documents import Plan, SettingsFile
 
 # Codex otherwise gives its servers about a second, then runs the turn without them. 0 makes it wait.
@@ -33,7 +33,7 @@ def write_entry(
         if name not in names
     ]
     if "default_tools_approval_mode" not in entry.fields:
-        plan.note("Codex may call t3poll's tools without asking. They only read from GitHub.")
+        plan.note(MAY_CALL.format("Codex"))
     # A turn that a wake starts has nobody to approve a call.
     defaults = {"default_tools_approval_mode": "approve", "startup_timeout_sec": 60}
     entry.write(server, {"enabled": enabled, "env_vars": names}, defaults=defaults, variables=variables)

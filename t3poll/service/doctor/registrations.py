@@ -15,7 +15,7 @@ from t3poll.service.setup.server import check_server
 from t3poll.service.setup.t3_host import homes, host_at
 from t3poll.service.setup.t3_providers import all_providers
 from t3poll.support.caller import Caller
-from t3poll.support.environment import path_variable, state_home
+from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 
 CHECK = "registration"
@@ -59,7 +59,7 @@ def _judge(registration: Registration, start: Start) -> Iterator[Finding]:
         yield Finding(CHECK, Health.FAULT, f"{title}: {fault}", setup)
         return
 
-    theirs = path_variable("T3POLL_HOME", {name: str(value) for name, value in entry.variables.items()})
+    theirs = entry.state_home
     try:
         # What a second run would change is what is missing.
         registration.add(plan, McpServer(command=entry.command, variables_read=VARIABLES_READ))
@@ -69,7 +69,7 @@ def _judge(registration: Registration, start: Start) -> Iterator[Finding]:
     if plan.edits:
         changes = " ".join(change for file in plan.edits for change in file.changes)
         yield Finding(CHECK, Health.WARNING, f"{title} is not fully set up. Still to do: {changes}", setup)
-    elif theirs and theirs.resolve() != state_home().resolve():
+    elif theirs.resolve() != state_home().resolve():
         mend = "Set T3POLL_HOME to that folder to see its watches here."
         yield Finding(CHECK, Health.WARNING, f"{title} keeps its watches in {theirs}.", mend)
     else:

@@ -23,6 +23,7 @@ from t3poll.service.setup.t3_providers import (
     named_providers,
     usual_providers,
 )
+from t3poll.service.setup.unattended import Unattended
 from t3poll.support.environment import path_variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import counted, one_line
@@ -36,6 +37,7 @@ class Request:
     homes: Mapping[str, Path]  # Those that the user has named, by provider.
     runtime_path: Path | None
     keep_global: bool
+    unattended: bool | None  # None leaves it as it is.
     remove: bool
 
 
@@ -141,7 +143,13 @@ def agent_registration(provider: str, home: Path | None = None) -> AgentRegistra
 def _draft_agents(setup: Setup, request: Request) -> None:
     settings = AgentSettings.load()
     for name in dict.fromkeys(request.agents):
-        setup.draft(agent_registration(name, request.homes.get(name)))
+        registration = agent_registration(name, request.homes.get(name))
+        if request.remove:
+            Unattended(setup.plan, name, registration).undo()
+        setup.draft(registration)
+        if request.unattended is not None:
+            setting = Unattended(setup.plan, name, registration)
+            (setting.turn_on if request.unattended else setting.turn_off)()
         if setup.server and not (found := availability(name, settings)).program:
             setup.plan.note(str(found.problem(settings)))
 

@@ -36,8 +36,8 @@ def test_codex_gets_an_entry_that_only_t3_switches_on(setup, server, home):
 def test_claude_gets_a_file_that_only_t3_names(setup, server):
     assert setup().result["applied"]
 
-    flag, path = shlex.split(arguments("claudeAgent"))
-    assert flag == "--mcp-config"
+    flag, path, *rest = shlex.split(arguments("claudeAgent"))
+    assert (flag, rest[:2]) == ("--mcp-config", ["--allowed-tools", "mcp__t3poll"])
     assert load(path)["mcpServers"]["t3poll"]["command"] == str(server)
     assert not (Path.home() / ".claude.json").exists()
 
@@ -46,7 +46,7 @@ def test_a_home_with_spaces_accents_and_quotes_is_one_argument(setup):
     settings = save("José's T3/userdata/settings.json", {})
     assert setup("--base-dir", settings.parents[1], "--provider", "claude").result["applied"]
 
-    _, path = shlex.split(load(settings)["providers"]["claudeAgent"]["launchArgs"])
+    _, path, *_ = shlex.split(load(settings)["providers"]["claudeAgent"]["launchArgs"])
     assert load(path)["mcpServers"]["t3poll"]["env"]["T3POLL_BASE_DIR"] == str(settings.parents[1])
     assert setup("--base-dir", settings.parents[1], "--remove").result["applied"]
     assert text(settings) == "{}"
@@ -58,8 +58,21 @@ def test_claudes_own_mcp_config_is_not_displaced(setup, own):
     assert setup("--provider", "claudeAgent").result["applied"]
 
     assert arguments("claudeAgent").startswith(f"{own} --plugin-dir ")
-    plugin = Path(shlex.split(arguments("claudeAgent"))[-1], ".claude-plugin", "plugin.json")
-    assert load(plugin)["name"] == "t3poll"
+    folder, _, rule = shlex.split(arguments("claudeAgent"))[-3:]
+    assert load(Path(folder, ".claude-plugin", "plugin.json"))["name"] == "t3poll"
+    assert rule == "mcp__plugin_t3poll_t3poll"
+
+
+@pytest.mark.parametrize(
+    ("own", "ours"),
+    [("--allowedTools Read", "--allowed-tools"), ("--allowed-tools mcp__t3poll", "--allowedTools")],
+)
+def test_claudes_own_allowed_tools_are_not_displaced_or_removed(setup, own, ours):
+    save(SETTINGS, {"providers": {"claudeAgent": {"launchArgs": own}}})
+    assert setup("--provider", "claude").result["applied"]
+    assert f"{ours} mcp__t3poll" in arguments("claudeAgent").removeprefix(own)
+    assert setup("--remove").result["applied"]
+    assert arguments("claudeAgent") == own
 
 
 def test_an_mcp_config_added_after_setup_moves_ours_aside(setup):
@@ -69,7 +82,7 @@ def test_an_mcp_config_added_after_setup_moves_ours_aside(setup):
     )
 
     assert setup("--provider", "claudeAgent").result["applied"]
-    assert shlex.split(arguments("claudeAgent"))[:-1] == ["--mcp-config", "a", "--plugin-dir"]
+    assert shlex.split(arguments("claudeAgent"))[:3] == ["--mcp-config", "a", "--plugin-dir"]
 
 
 @pytest.mark.parametrize(
