@@ -1,5 +1,10 @@
 """The settings, with a table for each provider."""
 
+import json
+import os
+import re
+import shlex
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, create_model
@@ -14,10 +19,33 @@ _ProviderName = Annotated[
 ]
 
 
+def shell_words(line: str) -> list[str]:
+    """As a shell would split it, except that JSON after an option needs no quotes."""
+    if option := re.fullmatch(r"(-[\w-]+)[\s=]+([{\[].*)", line.strip()):
+        with suppress(ValueError):
+            json.loads(option[2])
+            return list(option.groups())
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    words.escape = words.escape.replace(os.sep, "")
+    try:
+        return list(words)
+    except ValueError:
+        raise ValueError("written with each quote closed") from None
+
+
+def _each_a_word(items: list[str]) -> list[str]:
+    """No CLI takes `--model opus` as one argument."""
+    split = (shell_words(item) if re.match(r"--?[A-Za-z][\w-]*\s", item) else [item] for item in items)
+    return [word for words in split for word in words]
+
+
 class ProviderSettings(Table):
     enabled: Switch = Field(True, description="Whether t3poll may start this CLI.")
     binary: Program = Field("", description="The CLI's path. Unset, it is looked up on PATH.")
-    arguments: Words = Field([], description="Arguments added to every turn.")
+    arguments: Annotated[Words, AfterValidator(_each_a_word)] = Field(
+        [], description="Arguments added to every turn."
+    )
     environment: Variables = Field({}, description="Variables added to every turn.", repr=False)
     unattended: Switch = Field(
         False,

@@ -124,3 +124,16 @@ def test_any_acp_agent_is_prompted_only_in_a_mode_that_was_chosen():
     change_settings({"providers.acp.mode": "careful"})
     assert ask("acp", "s1").type == "done"
     assert dict(calls()[0]["requests"])["session/set_mode"]["modeId"] == "careful"
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        (["--model opus", "--verbose"], ["--model", "opus", "--verbose"]),
+        (["--add-dir '/my code'"], ["--add-dir", "/my code"]),
+        (['--settings {"model": "opus"}'], ["--settings", '{"model": "opus"}']),
+        (["--name", "two words", "--prompt=-x y"], ["--name", "two words", "--prompt=-x y"]),
+    ],
+)
+def test_option_and_its_value_in_one_item_reach_the_cli_as_words(given, words):
+    assert call_with(Claude(), *given)["argv"][1 : 1 + len(words)] == words
