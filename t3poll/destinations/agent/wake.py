@@ -99,8 +99,7 @@ class Wake:
                 is_last = isinstance(event, events.Done | events.Error)
                 if isinstance(event, events.ToolEnd):
                     event = replace(event, output="\n".join(events.gist(event)))
-                if not isinstance(event, events.Approval):  # Its tool's own events tell all that is shown.
-                    log.add(turns.event_line(events.as_json(event)), always=is_last)
+                log.add(turns.event_line(events.as_json(event)), always=is_last)
                 too_early = isinstance(event, events.SessionNamed) and session.is_named_early
                 shows_arrival = not (too_early or isinstance(event, events.Error))
                 if self._turn.state == TurnState.SENDING and shows_arrival:
