@@ -23,6 +23,9 @@ COMPACTED = "The conversation was compacted."
 UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _TELLING_INPUTS = ("command", "file_path", "filePath", "path", "pattern", "url", "query", "description")
 
+_OLD_TEXT_INPUTS = ("old_string", "oldString", "old_str")
+_NEW_TEXT_INPUTS = ("new_string", "newString", "new_str", "content", "file_text")
+
 
 class UnknownLine(Exception):
     """The runner keeps such a line for debugging, and goes on."""
@@ -199,6 +202,20 @@ def tool_end(call: str, status: ToolStatus, output: object) -> ToolEnd:
 def diff_of(path: str, old: str, new: str) -> str:
     lines = difflib.unified_diff(_lines(old), _lines(new), path, path, lineterm="")
     return "\n".join(lines)
+
+
+def edit_in(given: Mapping[str, object]) -> str | None:
+    """A tool's input as a diff, if it is an edit. Its lines are counted from the start of what it quotes."""
+    match given:
+        case {"diff": str(diff)}:
+            return diff
+        case {"file_path": str(path)} | {"filePath": str(path)} | {"path": str(path)}:
+            old, new = (
+                next((text for key in keys if isinstance(text := given.get(key), str)), None)
+                for keys in (_OLD_TEXT_INPUTS, _NEW_TEXT_INPUTS)
+            )
+            return None if new is None else diff_of(path, old or "", new)
+    return None
 
 
 def _lines(text: str) -> list[str]:

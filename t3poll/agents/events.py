@@ -46,6 +46,7 @@ class ToolEnd:
     id: str
     status: ToolStatus
     output: str
+    diff: str | None = None  # What an edit changed, where the CLI tells more than the call did.
 
 
 @dataclass(frozen=True, kw_only=True)

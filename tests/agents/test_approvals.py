@@ -104,3 +104,13 @@ def test_acp_tools_with_the_same_input_are_told_apart_by_their_titles():
 
 def test_yes_is_never_passed_on_as_always():
     assert '"cancelled"' in over_acp({"title": "bash"}, ["allow_always", "reject_once"])[1]
+
+
+def test_claudes_finished_edit_says_what_it_changed():
+    fake("""
+hunk = dict(oldStart=7, oldLines=1, newStart=7, newLines=1, lines=["-a = 1", "+a = 2"])
+edit = dict(filePath="a.py", structuredPatch=[hunk])
+result = dict(type="tool_result", tool_use_id="t", content="Updated.")
+say(type="user", message={"content": [result]}, tool_use_result=edit)""")
+    end = next(event for event in turn().events() if event.type == "tool-end")
+    assert (end.status, end.diff) == ("ok", "--- a.py\n+++ a.py\n@@ -7,1 +7,1 @@\n-a = 1\n+a = 2")

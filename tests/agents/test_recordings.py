@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from t3poll.agents.adapter import edit_in
 from t3poll.agents.events import Cost, Done, Usage
 from t3poll.agents.registry import adapter_for
 from t3poll.support.errors import T3pollError
@@ -193,9 +194,11 @@ def test_approval_holds_the_diff_or_the_command_and_its_answer_is_for_one_call(p
     edit, command, *_ = (event for event in events if event.type == "approval")
     assert "+written" in edit.diff.splitlines() and edit.command is None
     assert edit.scope == ("files", str(Path.cwd() / f"{provider}.txt"))
-    assert re.fullmatch(r"(/bin/bash -lc ')?touch a; echo hi'?", command.command)
+    assert command.command == "touch a; echo hi"
+    edits = (edit_in(event.input) for event in events if event.type == "tool-start")
+    assert "+written" in next(filter(None, edits)).splitlines()
     start, end = (event for event in events if event.type.startswith("tool") and event.id == command.tool_id)
-    assert "echo hi" in start.detail and "hi" in end.output
+    assert start.detail == "touch a; echo hi" and "hi" in end.output
 
     heard = Path("heard").read_text()
     assert heard.count(no) == 1 and heard.rindex(yes) < heard.index(no)

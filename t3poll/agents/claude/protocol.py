@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from t3poll.agents.adapter import (
     COMPACT,
     COMPACTED,
+    OUTPUT_LIMIT,
     OWN_TOOLS,
     SERVER,
     Adapter,
@@ -21,6 +23,7 @@ from t3poll.agents.adapter import (
     tool_start,
 )
 from t3poll.agents.events import Cost, Done, Error, Event, Reasoning, SessionNamed, Text, ToolStatus, Usage
+from t3poll.support.text import shorten
 
 _SIGN_IN_TRIES = 5  # Enough for it to refresh a token.
 _LARGEST_OLD_FILE = 2_000_000
@@ -93,6 +96,11 @@ class Claude(Adapter):
                 yield Error("Claude Code's sign-in is refused (401).")
             case {"type": "assistant", "error": str()}:
                 pass  # Not the model's words. The result repeats them.
+            case {
+                "tool_use_result": {"filePath": str(path), "structuredPatch": [_, *_] as hunks},
+                "message": {"content": [{"tool_use_id": str(call)} as result]},
+            }:
+                yield replace(tool_end(call, "ok", result.get("content")), diff=_patch(path, hunks))
             case {"type": "assistant" | "user" as role, "message": {"content": list(blocks)}}:
                 for block in blocks:
                     yield from self._block(block, with_prose=role == "assistant" and not from_subagent)
@@ -176,6 +184,13 @@ def _subject(tool: str, given: dict[str, Any]) -> dict[str, object]:
                 old, new = whole, whole.replace(old, new, -1 if given.get("replace_all") else 1)
             return {"diff": diff_of(path, old, new), "paths": [path]}
     return {}
+
+
+def _patch(path: str, hunks: Sequence[dict[str, Any]]) -> str:
+    lines = [f"--- {path}", f"+++ {path}"]
+    for hunk in hunks:
+        lines += ["@@ -{oldStart},{oldLines} +{newStart},{newLines} @@".format(**hunk), *hunk["lines"]]
+    return shorten("\n".join(lines), OUTPUT_LIMIT)
 
 
 def _present_text(path: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import takewhile
@@ -53,6 +54,8 @@ _DELTAS: dict[str, type[Text] | type[Reasoning]] = {
     "item/agentMessage/delta": Text,
     "item/reasoning/summaryTextDelta": Reasoning,
 }
+# The model may name any shell, so only the system's own goes without saying.
+_USUAL_SHELL = re.compile(r"(/usr|/usr/local|/opt/homebrew)?/bin/(ba|z)?sh")
 _NOTICES = ("error", "warning", "configWarning")
 HELLO = Call("initialize", {"clientInfo": CLIENT, "capabilities": {"experimentalApi": True}})
 
@@ -222,7 +225,9 @@ class Codex(RpcAdapter):
                 }
                 is_plain = "command" in given and not given.keys() & set(extras)
                 command = (
-                    run_in(given.get("cwd"), self.assignment.folder, given["command"]) if is_plain else None
+                    run_in(given.get("cwd"), self.assignment.folder, _script(given["command"]))
+                    if is_plain
+                    else None
                 )
                 subject = {"name": "shell", "input": given, "command": command}
             case "item/fileChange/requestApproval", _ if call in self._running:
@@ -308,18 +313,28 @@ class _Rollout:
 
 def _start(call: str, item: Mapping[str, Any]) -> ToolStart | None:
     match item:
-        case {"type": "commandExecution", "command": command}:
-            return tool_start(call, "shell", {"command": command})
+        case {"type": "commandExecution", "command": str(command)}:
+            return tool_start(call, "shell", {"command": _script(command)})
         case {"type": "fileChange", "changes": list(changes)}:
             listed = [{"path": change["path"], "kind": change["kind"]["type"]} for change in changes]
+            paths = ", ".join(each["path"] for each in listed)
             return tool_start(
-                call, "edit", {"path": ", ".join(each["path"] for each in listed), "changes": listed}
+                call, "edit", {"path": paths, "changes": listed, "diff": _edit(changes)["diff"]}
             )
         case {"type": "mcpToolCall", "server": server, "tool": tool}:
             return tool_start(call, f"{server}.{tool}", item.get("arguments"))
         case {"type": "webSearch"}:
             return tool_start(call, "web_search", {"query": item.get("query")})
     return None
+
+
+def _script(command: str) -> str:
+    """What the model wrote, without the `/bin/bash -lc` in which Codex wraps it."""
+    with suppress(ValueError):
+        match shlex.split(command):
+            case [shell, "-lc" | "-c", script] if _USUAL_SHELL.fullmatch(shell):
+                return script
+    return command
 
 
 def _edit(changes: list[dict[str, Any]]) -> dict[str, object]:
