@@ -8,6 +8,8 @@ from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
 
+import pytest
+
 _MACHINES_PATH = os.environ.get("PATH")  # Read before any test has replaced it.
 _SHEBANG = f"#!{sys.executable} -ISXutf8\n"
 _AS_ON_POSIX = """\
@@ -41,7 +43,8 @@ def stand_in(name, source):
 def real_git():
     """Put this machine's git on the scratch PATH, without the `gh` that may lie beside it."""
     git = shutil.which("git", path=_MACHINES_PATH)
-    assert git, "this test needs git"
+    if not git:
+        pytest.skip("git is not installed")
     if sys.platform == "win32":  # A link needs a privilege there.
         return stand_in("git", f"import subprocess; sys.exit(subprocess.call([{git!r}, *sys.argv[1:]]))")
     (link := Path(os.environ["PATH"], "git")).symlink_to(git)

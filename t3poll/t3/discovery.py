@@ -35,9 +35,12 @@ def named_path(name: str, caller: Caller) -> Path | None:
 
 
 def candidate_homes(caller: Caller) -> list[Path]:
-    from t3poll.t3.processes import host_home
+    from t3poll.t3.processes import homes_of, host
 
-    if chosen := named_path("T3POLL_BASE_DIR", caller) or host_home(caller.environ):
+    chosen = named_path("T3POLL_BASE_DIR", caller)
+    if not chosen and (server := host(caller.environ)):
+        chosen = next(homes_of(server), None)
+    if chosen:
         return [chosen.resolve()]
     folder = caller.folder.resolve()
     usual = named_path("T3CODE_HOME", caller) or Path.home() / ".t3"

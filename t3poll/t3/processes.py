@@ -3,8 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -24,10 +25,14 @@ def own_command(executable: str, arguments: Sequence[str], folder: Path) -> tupl
     """The words that run a server's own code as a CLI, or None if the process is not T3."""
     if _NATIVE.search(executable):
         return (executable,)
-    script = next((word for word in arguments if not word.startswith("-")), None)
-    # npm starts the script through a link named `t3`.
-    if script and _SCRIPT.search(script := os.path.realpath(folder / script)):
-        return (executable, script)
+    for before, word in pairwise(["", *arguments]):
+        if word.startswith("-"):
+            continue
+        # npm starts the script through a link named `t3`.
+        if _SCRIPT.search(script := os.path.realpath(folder / word)):
+            return (executable, script)
+        if not before.startswith("-"):  # Else it may be an option's value, as in `--require FILE`.
+            break
     return None
 
 
@@ -62,37 +67,51 @@ def command_of(process: psutil.Process) -> tuple[str, ...] | None:
         return None
 
 
-def host_home(environ: Mapping[str, str]) -> Path | None:
-    """The home of the T3 server that this process descends from."""
+def host(environ: Mapping[str, str]) -> psutil.Process | None:
+    """The T3 server that this process descends from."""
     with suppress(psutil.Error, OSError):
-        for ancestor in psutil.Process().parents():
+        for ancestor in filter(command_of, psutil.Process().parents()):
             # A program that was given another user folder, as in a test, is meant to stand apart.
-            if command_of(ancestor) and ancestor.environ().get(_HOME_VARIABLE) == environ.get(_HOME_VARIABLE):
-                return _declared_home(ancestor) or next(iter(_open_homes(ancestor)), None)
+            if _environment(ancestor).get(_HOME_VARIABLE) in (None, environ.get(_HOME_VARIABLE)):
+                return ancestor
     return None
 
 
+def homes_of(process: psutil.Process) -> Iterator[Path]:
+    """Where a server keeps its state, as far as the system tells."""
+    with suppress(psutil.Error, OSError):
+        if declared := _declared_home(process):
+            yield declared
+    with suppress(psutil.Error, OSError):
+        for file in (Path(each.path) for each in process.open_files()):
+            if file.parent.name == "userdata" and _DATABASE.fullmatch(file.name):
+                yield file.parents[1].resolve()
+
+
 def _keeps_state_in(process: psutil.Process, home: Path) -> bool:
-    if (process, home) in _confirmed or home == _declared_home(process) or home in _open_homes(process):
+    if (process, home) in _confirmed or home in homes_of(process):
         _confirmed.add((process, home))
         return True
-    return False
+    # With no home in sight, a T3 on the port that this home names is taken at the home's word.
+    return not any(homes_of(process)) and command_of(process) is not None
 
 
 def _declared_home(process: psutil.Process) -> Path | None:
     words = [part for word in process.cmdline() for part in re.split(r"(?<=^--base-dir)=", word)]
-    if "--bootstrap-fd" in words:  # The desktop app hands the home over on that descriptor.
+    environ = _environment(process)
+    if "--base-dir" in words[:-1]:
+        named = words[words.index("--base-dir") + 1]
+    elif environ and "--bootstrap-fd" not in words:  # The desktop app hands the home over on that descriptor.
+        named = variable("T3CODE_HOME", environ) or "~/.t3"
+    else:
         return None
-    environ = process.environ()
-    named = words[words.index("--base-dir") + 1] if "--base-dir" in words[:-1] else None
-    named = named or variable("T3CODE_HOME", environ) or "~/.t3"
     if named.startswith("~"):
         named = environ.get(_HOME_VARIABLE, str(Path.home())) + named[1:]
     return Path(process.cwd(), named).resolve()
 
 
-def _open_homes(process: psutil.Process) -> list[Path]:
-    files = (Path(each.path) for each in process.open_files())
-    return [
-        file.parents[1] for file in files if file.parent.name == "userdata" and _DATABASE.fullmatch(file.name)
-    ]
+def _environment(process: psutil.Process) -> Mapping[str, str]:
+    """Empty if it is unknown. macOS withholds a protected program's by showing it so."""
+    with suppress(psutil.Error, OSError):
+        return process.environ()
+    return {}

@@ -32,6 +32,12 @@ _NOT_DELIVERED = {
         "T3 forbids the thread's permission mode.",
         "Change it in T3.",
     ),
+    "OrchestratorThreadAboveModeLimitError": (
+        "The thread's permission mode is above T3's limit.",
+        "Change it in T3.",
+    ),
+    "OrchestratorProviderAdapterError": ("T3 could not reach the thread's provider.", "Check it in T3."),
+    "OrchestratorProviderSelectionBusyError": ("The thread is busy with another provider.", ""),
     "ThreadManagementProviderInstanceDisabledError": (
         "The thread's provider is disabled.",
         "Enable it in T3.",

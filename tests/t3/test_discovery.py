@@ -3,10 +3,13 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from t3poll.destinations.protocol import Accepted
+from t3poll.destinations.t3 import T3Thread
 from t3poll.simulator.t3 import T3Simulator
 from t3poll.simulator.t3.home import announce, installed
 from t3poll.support.caller import Caller
@@ -94,8 +97,9 @@ SCRIPT = "apps/server/dist/bin.mjs"
         ("/tmp/.mount_T3abc/t3code", [f"/tmp/.mount_T3abc/resources/app.asar/{SCRIPT}"], 0),
         ("/T3.app/Contents/MacOS/T3 Code", [f"/T3.app/Contents/Resources/app.asar/{SCRIPT}"], 0),
         (r"C:\T3\T3 Code.exe", [r"C:\T3\resources\server.asar\apps\server\dist\bin.mjs"], 0),
+        ("/T3/t3code", ["--require", "/T3/app.asar/compileCache.cjs", f"/T3/app.asar/{SCRIPT}"], 2),
     ],
-    ids=["native", "install script", "native on Windows", "npm", "AppImage", "macOS app", "Windows app"],
+    ids=["native", "script", "native on Windows", "npm", "AppImage", "macOS app", "Windows app", "preload"],
 )
 def test_each_layout_is_its_own_cli(tmp_path, executable, arguments, script):
     scripts = () if script is None else (str((tmp_path / arguments[script]).resolve()),)
@@ -112,8 +116,64 @@ def test_npm_link_leads_to_the_script(tmp_path):
 def test_other_program_is_not_taken_for_t3(tmp_path):
     assert own_command("/usr/bin/node", ["/srv/other/dist/bin.mjs"], tmp_path) is None
     assert own_command("/usr/bin/vim", ["t3"], tmp_path) is None
+    assert own_command("/usr/bin/node", ["lint.js", f"/t3code/{SCRIPT}"], tmp_path) is None
 
 
 def test_desktop_launcher_is_not_used_for_a_native_server(t3_home):
     assert Path(matching_cli(("/app", f"/app.asar/{SCRIPT}"), t3_home)[0]).parent == t3_home / "bin"
     assert matching_cli(("/opt/t3",), t3_home) == ("/opt/t3",)
+
+
+def denied(process):
+    raise psutil.AccessDenied(process.pid)
+
+
+@pytest.fixture
+def desktop(t3_home, monkeypatch):
+    """This process, which serves `t3_home`, looks like the desktop app's server and like our parent."""
+    words = [
+        "T3 Code",
+        "--require",
+        "/app.asar/compileCache.cjs",
+        f"/app.asar/{SCRIPT}",
+        "--bootstrap-fd",
+        "3",
+    ]
+    monkeypatch.setattr(psutil.Process, "cmdline", lambda _: words)
+    monkeypatch.setattr(psutil.Process, "environ", lambda _: dict(os.environ))
+    monkeypatch.setattr(psutil.Process, "parents", lambda process: [process])
+    return words
+
+
+def test_desktop_app_is_seen_to_call_and_is_its_own_cli_without_a_launcher(desktop, t3_home):
+    shutil.rmtree(t3_home / "bin")
+    assert T3Thread.is_calling(Caller())
+    assert Path(discover(Caller()).cli[1]) == Path(desktop[3]).resolve()
+
+
+def test_caller_with_another_user_folder_stands_apart(desktop):
+    elsewhere = dict.fromkeys(("HOME", "USERPROFILE"), "/elsewhere")
+    assert not T3Thread.is_calling(Caller(environ=elsewhere))
+
+
+@pytest.mark.parametrize("environ", [lambda _: {}, denied], ids=["empty", "denied"])
+@pytest.mark.parametrize("is_desktop", [True, False], ids=["desktop", "npm"])
+def test_environment_that_cannot_be_read_is_not_another_home(
+    desktop, simulator, tmp_path, monkeypatch, environ, is_desktop
+):
+    monkeypatch.setattr(psutil.Process, "environ", environ)
+    desktop[-2:] = desktop[-2:] if is_desktop else ["serve"]
+    with installed(simulator, tmp_path / "chosen") as chosen:
+        database = SimpleNamespace(path=str(chosen / "userdata" / "state.sqlite"))
+        monkeypatch.setattr(psutil.Process, "open_files", lambda _: [database])
+        assert T3Thread.is_calling(Caller())
+        assert discover(Caller()).home == chosen
+
+
+@pytest.mark.parametrize("open_files", [lambda _: [], denied], ids=["empty", "denied"])
+def test_desktop_app_whose_files_cannot_be_listed_is_found_in_the_usual_home(
+    desktop, t3_home, monkeypatch, open_files
+):
+    monkeypatch.setattr(psutil.Process, "open_files", open_files)
+    assert T3Thread.is_calling(Caller())
+    assert discover(Caller()).home == t3_home

@@ -2,6 +2,7 @@
 
 import pytest
 
+from t3poll.destinations.protocol import Rejected, Uncertain
 from t3poll.service.threads import list_threads
 from t3poll.simulator.server import LoopbackServer, json_response
 from t3poll.support import clock
@@ -102,3 +103,18 @@ def test_usage_limit_holds_until_its_reset(simulator, pass_time):
 )
 def test_run_at_work_decides_and_not_the_newest(simulator, fields, held):
     assert bool(Courier(simulator.add_thread(**fields)).hold()) == held
+
+
+@on_protocol_2
+@pytest.mark.parametrize(
+    ("name", "outcome"),
+    [
+        ("OrchestratorProviderAdapterError", Rejected),
+        ("OrchestratorThreadAboveModeLimitError", Rejected),
+        ("OrchestratorProviderSelectionBusyError", Rejected),
+        ("OrchestratorErrorOfALaterRelease", Uncertain),
+    ],
+)
+def test_only_a_known_refusal_frees_the_news_for_another_command(simulator, monkeypatch, name, outcome):
+    monkeypatch.setattr(simulator, "_dispatch", lambda command: name)
+    assert isinstance(Courier(simulator.add_thread()).send(), outcome)

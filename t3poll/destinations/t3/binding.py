@@ -55,9 +55,9 @@ def is_calling(caller: Caller) -> bool:
     if any(variable(name, caller.environ) for name in _MARKS):
         return True
     # Codex strips the environment of its MCP servers, and protocol 1 puts no mark in Claude's.
-    from t3poll.t3.processes import host_home
+    from t3poll.t3.processes import host
 
-    return host_home(caller.environ) is not None
+    return host(caller.environ) is not None
 
 
 def named_thread(given: str | None, caller: Caller) -> str | None:

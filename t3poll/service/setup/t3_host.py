@@ -26,7 +26,7 @@ def host_at(home: Path) -> T3Host:
         protocol = 2 if any(home.glob("userdata/statev*.sqlite")) else 1
         return T3Host(home=home, is_running=False, protocol=protocol, environ=os.environ)
     try:
-        environ = psutil.Process(found.pid).environ()
+        environ = psutil.Process(found.pid).environ() or dict(os.environ)  # macOS may withhold it.
     except psutil.Error:
         raise T3pollError(f"Cannot read the environment of T3 (pid {found.pid}).", "Quit it first.") from None
     protocol = describe(found.origin).orchestration_protocol_version

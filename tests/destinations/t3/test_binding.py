@@ -1,6 +1,4 @@
 import json
-import os
-import shutil
 import subprocess
 import sys
 
@@ -10,6 +8,7 @@ from t3poll.destinations.t3 import T3Thread
 from t3poll.service.threads import list_threads
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
+from tests.programs import stand_in
 from tests.t3.support import PR, bind
 
 pytestmark = pytest.mark.usefixtures("token_file")
@@ -160,12 +159,10 @@ def test_variable_shows_that_t3_is_calling(monkeypatch, mark):
     assert T3Thread.is_calling(Caller())
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="a copy of the shell stands in for T3")
-def test_ancestor_shows_that_t3_is_calling_unless_home_was_changed(tmp_path):
-    server = shutil.copy("/bin/sh", tmp_path / "t3")
-    ask = (
-        "from t3poll.destinations.t3.binding import is_calling; from t3poll.support.caller import Caller;"
-        "print(is_calling(Caller()), is_calling(Caller(environ={'HOME': '/elsewhere'})))"
-    )
-    command = [server, "-c", '"$0" -c "$1"; exit', sys.executable, ask]
-    assert subprocess.check_output(command, env={"HOME": os.environ["HOME"]}).split() == [b"True", b"False"]
+def test_ancestor_shows_that_t3_is_calling(tmp_path):
+    ask = "from t3poll.t3.processes import host; import os; print(host(os.environ).pid)"
+    asker = [sys.executable, "-c", ask]
+    run = f"import os, subprocess; print(os.getpid(), flush=True); subprocess.call({asker})"
+    server = [stand_in("app", run), "--require", "cache.cjs", tmp_path / "apps/server/dist/bin.mjs"]
+    pid, seen = subprocess.check_output(server).split()
+    assert seen == pid
