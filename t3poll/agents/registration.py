@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from t3poll.agents.adapter import SERVER, Adapter
 from t3poll.agents.settings import ProviderSettings
@@ -107,6 +107,8 @@ class Registration(Protocol):
 
 class AgentRegistration(ABC):
     """With an agent CLI itself, for all of its sessions."""
+
+    can_be_unattended: ClassVar[bool] = True
 
     def __init__(self, adapter: type[Adapter], settings: ProviderSettings, home: Path | None = None) -> None:
         self.title = adapter.title

@@ -1,9 +1,10 @@
 """The setting that lets a resumed turn act with nobody there to approve it."""
 
 from t3poll import config
-from t3poll.agents.registration import Registration
+from t3poll.agents.registration import AgentRegistration
 from t3poll.edits.documents import Plan, SettingsFile
 from t3poll.support.environment import state_home
+from t3poll.support.errors import T3pollError
 
 _MARK = "t3poll setup --unattended"
 _ALLOWS = (
@@ -15,7 +16,7 @@ _ALLOWS = (
 
 
 class Unattended:
-    def __init__(self, plan: Plan, provider: str, registration: Registration) -> None:
+    def __init__(self, plan: Plan, provider: str, registration: AgentRegistration) -> None:
         self._plan, self._registration = plan, registration
         self._keys = ("providers", provider, "unattended")
         entry = registration.entry(plan)
@@ -24,6 +25,10 @@ class Unattended:
         )
 
     def turn_on(self) -> None:
+        if not self._registration.can_be_unattended:
+            raise T3pollError(
+                f"{self._registration.title} can only be allowed everything, which --unattended never does."
+            )
         self._file.set(self._keys, True, f"Set {'.'.join(self._keys)} = true.", comment=_MARK)
         self._plan.note(_ALLOWS.format(title=self._registration.title, options=self._registration.options))
 

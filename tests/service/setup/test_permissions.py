@@ -75,6 +75,7 @@ def test_unattended_goes_into_the_settings_that_the_server_reads(setup, monkeypa
     assert load(Path("theirs", "config.toml")) == {"providers": {"codex": {"unattended": True}}}
 
 
-def test_unattended_is_refused_for_t3(setup, stopped_t3):
+def test_unattended_is_refused_for_t3_and_where_it_would_be_a_bypass(setup, stopped_t3):
     assert "needs --agent" in setup("--unattended").refusal
+    assert "allowed everything" in setup("--agent", "cursor", "--unattended").refusal
     assert files() == {}
