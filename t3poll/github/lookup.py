@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from itertools import product
 from pathlib import Path
-from urllib.parse import urlencode
 
 from t3poll.github.reference import PullRef, Repository, parse_reference
 from t3poll.support.errors import T3pollError
@@ -11,9 +10,9 @@ from t3poll.support.text import one_line
 
 
 def find_reference(
-    text: str | None, folder: Path, pulls: Callable[[Repository, str], list[int]], *, or_ended: bool
+    text: str | None, folder: Path, pulls: Callable[[Repository, str, str], list[int]], *, or_ended: bool
 ) -> PullRef:
-    """`pulls` takes a query string. It is called only when the branch is all that we have."""
+    """`pulls` takes a head and a state. It is called only when the branch is all that we have."""
     given = parse_reference(text) if text and text.strip() else None
     if isinstance(given, PullRef):
         return given
@@ -25,8 +24,10 @@ def find_reference(
     if not checkout.branch:
         raise T3pollError("This checkout is on no branch.", "Give the pull request's URL or number.")
     states = ("open", "closed") if or_ended else ("open",)
-    for state, repository, owner in product(states, checkout.repositories, checkout.owners):
-        numbers = pulls(repository, urlencode({"head": f"{owner}:{checkout.branch}", "state": state}))
+    for state, name, repository, owner in product(
+        states, checkout.names, checkout.repositories, checkout.owners
+    ):
+        numbers = pulls(repository, f"{owner}:{name}", state)
         if len(numbers) > 1 and state == "open":
             listed = ", ".join(map(str, numbers[:10]))
             raise T3pollError(f"This branch has several open pull requests ({listed}).", "Give the number.")

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlencode
 
 from t3poll.github import models
 from t3poll.github.access import Access
@@ -28,7 +29,7 @@ class GitHub:
         return self._clients[host]
 
     def find(self, text: str | None, folder: Path, *, or_ended: bool = False) -> PullRef:
-        return find_reference(text, folder, self._pulls, or_ended=or_ended)
+        return find_reference(text, folder, self.pulls, or_ended=or_ended)
 
     def read(self, reference: PullRef) -> tuple[Client, PullRef, models.Pull]:
         client = self.client(reference.repository.host)
@@ -41,7 +42,9 @@ class GitHub:
         with closing(self._cache.database):
             self._cache.prune()
 
-    def _pulls(self, repository: Repository, query: str) -> list[int]:
+    def pulls(self, repository: Repository, head: str, state: str) -> list[int]:
+        """`head` is OWNER:BRANCH."""
+        query = urlencode({"head": head, "state": state})
         source = Source(f"{repository.path}/pulls?{query}", models.PullNumber)
         return [pull.number for pull in Pages(self.client(repository.host)).read(source)]
 

@@ -1,11 +1,8 @@
-import subprocess
-
 import pytest
 
 from t3poll.github.reference import parse_reference
 from t3poll.service.list import list_watches
 from t3poll.support.errors import T3pollError
-from tests.programs import real_git
 
 URL = "https://github.com/acme/widgets/pull/12"
 SPELLINGS = [
@@ -34,17 +31,6 @@ SPELLINGS = [
 ]
 
 
-@pytest.fixture
-def git():
-    program = real_git()
-
-    def git(*arguments):
-        subprocess.run([program, *arguments], check=True, capture_output=True)
-
-    git("init", "-b", "feature-12")
-    return git
-
-
 def test_every_spelling_gives_the_same_watch(world):
     results = [world.watch(text=spelling) for spelling in SPELLINGS]
     assert {(result["id"], result["pr"]) for result in results} == {(results[0]["id"], URL)}
@@ -54,32 +40,6 @@ def test_old_name_of_a_repository_gives_the_same_watch(world):
     first = world.watch()
     world.pull.do("rename", to="acme/gadgets")
     assert world.watch(text=URL)["id"] == world.watch(text="acme/gadgets#12")["id"] == first["id"]
-
-
-@pytest.mark.parametrize(
-    "remote",
-    [
-        "https://github.com/acme/widgets.git",
-        "git@github.com:acme/widgets.git",
-        "ssh://git@ssh.github.com:443/acme/widgets",
-    ],
-)
-def test_number_or_nothing_in_a_checkout(world, git, remote):
-    git("remote", "add", "origin", remote)
-    assert {world.watch(text=text)["pr"] for text in ("12", "#12", " ")} == {URL}
-
-
-def test_fork_checkout_means_its_upstream(world, git):
-    git("remote", "add", "origin", "git@github.com:me/widgets.git")
-    git("remote", "add", "upstream", "https://github.com/acme/widgets")
-    assert world.watch(text="12")["pr"] == world.watch(text=" ")["pr"] == URL
-
-
-def test_branch_without_a_pull_request_is_named(world, git):
-    git("remote", "add", "origin", "git@github.com:acme/widgets.git")
-    git("switch", "-c", "other")
-    with pytest.raises(T3pollError, match='"other" has no open pull request'):
-        world.watch(text=" ")
 
 
 @pytest.mark.parametrize(

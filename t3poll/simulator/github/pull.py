@@ -21,6 +21,7 @@ class Pull:
         self.node_id = f"PR_{repository.id}_{number}"
         self.state = "open"
         self.draft = False
+        self.author = VIEWER
         self.from_fork = False
         self.base = MAIN
         self.base_sha = ""
@@ -58,6 +59,10 @@ class Pull:
     @property
     def head(self) -> Commit:
         return self.commits[-1]
+
+    @property
+    def head_label(self) -> str:
+        return f"{VIEWER if self.from_fork else self.repository.name.partition('/')[0]}:{self.branch}"
 
     def all_commits(self) -> Iterator[Commit]:
         """Its heads, and what the merge queue built from them."""

@@ -41,7 +41,7 @@ def listed_pull(pull: Pull) -> Record:
         "title": TITLE,
         "state": "open" if pull.state == "open" else "closed",
         "draft": pull.draft,
-        "user": user(VIEWER),
+        "user": user(pull.author),
         "head": {"sha": pull.head.sha, "ref": pull.branch, "repo": fork if pull.from_fork else home},
         "base": {"sha": pull.base_sha, "ref": pull.base, "repo": home},
         "auto_merge": pull.auto_merge_since and {"enabled_by": user(VIEWER), "merge_method": "squash"},

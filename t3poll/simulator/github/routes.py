@@ -64,10 +64,8 @@ class Lookup:
         return f"{self.path} {sorted(self.query.items())}"
 
     def _pulls_of_branch(self) -> Listed:
-        branch, wanted = self.query.get("head", "").partition(":")[2], self.query.get("state", "open")
-        found = [
-            p for p in self.pulls.values() if p.branch == branch and (p.state == "open") == (wanted == "open")
-        ]
+        head, is_open = self.query.get("head"), self.query.get("state", "open") == "open"
+        found = [p for p in self.pulls.values() if p.head_label == head and (p.state == "open") == is_open]
         return Listed(found, rest.listed_pull)
 
     def _below_pull(self, pull: Pull, path: list[str]) -> Record | Listed:
