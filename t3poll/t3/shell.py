@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from pydantic import ValidationError
@@ -32,6 +33,11 @@ class UnknownProtocol(T3pollError):
 class Shell:
     threads: list[Thread]  # Newest first, and none that is gone.
     projects: Mapping[str, str]  # Titles by id.
+    roots: Mapping[str, object]  # The projects' folders, by id.
+
+    def folder_of(self, thread: Thread) -> Path | None:
+        folder = thread.worktree or self.roots.get(thread.project_id)
+        return Path(folder) if folder and isinstance(folder, str) else None
 
 
 def protocol_of(server: T3Server) -> int:
@@ -48,13 +54,17 @@ def read_shell(server: T3Server) -> Shell:
     try:
         shell = json.loads(server.read(SHELL))
         threads = [_thread(protocol, each["id"], each) for each in shell["threads"] if _has_id(each)]
-        projects = {each["id"]: str(each.get("title")) for each in shell.get("projects", ()) if _has_id(each)}
+        projects = {each["id"]: each for each in shell.get("projects", ()) if _has_id(each)}
     except (ValueError, TypeError, KeyError):
         raise T3pollError(
             "T3 listed its threads in a form that t3poll does not know.", "Upgrade t3poll."
         ) from None
     present = [thread for thread in threads if thread.state is not ThreadState.GONE]
-    return Shell(threads=sorted(present, key=lambda thread: -thread.updated_at), projects=projects)
+    return Shell(
+        threads=sorted(present, key=lambda thread: -thread.updated_at),
+        projects={id: str(project.get("title")) for id, project in projects.items()},
+        roots={id: project.get("workspaceRoot") for id, project in projects.items()},
+    )
 
 
 def read_threads(server: T3Server, ids: Collection[str]) -> dict[str, Thread]:

@@ -35,6 +35,7 @@ class Thread:
     title: str = ""
     project_id: str = ""
     branch: str | None = None
+    worktree: str | None = None  # Without one, it works in its project's folder.
     updated_at: float = 0
     last_message_at: float = 0  # Of the user's messages, which include ours.
     pull_requests: tuple[str, ...] = ()
@@ -75,6 +76,7 @@ class ShellRecord(Model):
     project_id: str
     title: str
     branch: str | None = None
+    worktree_path: str | None = None
     updated_at: AwareDatetime | None = None
     latest_user_message_at: AwareDatetime | None = None
     archived_at: str | None = None
@@ -93,6 +95,7 @@ class ShellRecord(Model):
             title=self.title,
             project_id=self.project_id,
             branch=self.branch,
+            worktree=self.worktree_path,
             updated_at=self.updated_at.timestamp() if self.updated_at else 0,
             last_message_at=self.latest_user_message_at.timestamp() if self.latest_user_message_at else 0,
             pull_requests=tuple(dict.fromkeys(link.url for link in shown)),

@@ -8,7 +8,7 @@ from t3poll.support.environment import variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 from t3poll.t3.protocol2 import native_ids
-from t3poll.t3.route import choose_route, connect, renew_token
+from t3poll.t3.route import Route, choose_route, connect, renew_token
 from t3poll.t3.server import T3Server
 from t3poll.t3.shell import Shell, read_shell, read_threads
 from t3poll.t3.threads import ID_LIMIT, Thread, ThreadState, includes
@@ -33,7 +33,7 @@ def bind(thread_id: str | None, caller: Caller, pr_url: str) -> Address:
     route = choose_route(caller)
     server = connect(route)
     server.check_access()
-    thread = read_threads(server, [name])[name] if name else proven_thread(server, caller, pr_url)
+    thread = read_threads(server, [name])[name] if name else proven_thread(server, route, caller, pr_url)
     if fault := _UNUSABLE.get(thread.state):
         advice = suggestion(read_shell(server), caller, pr_url)
         raise T3pollError(f"Thread {one_line(thread.id)} {fault}.", advice)
@@ -55,9 +55,9 @@ def is_calling(caller: Caller) -> bool:
     if any(variable(name, caller.environ) for name in _MARKS):
         return True
     # Codex strips the environment of its MCP servers, and protocol 1 puts no mark in Claude's.
-    from t3poll.t3.processes import host
+    from t3poll.t3.descent import descent
 
-    return host(caller.environ) is not None
+    return (found := descent(caller.environ)) is not None and not found.is_terminal
 
 
 def named_thread(given: str | None, caller: Caller) -> str | None:
@@ -73,16 +73,37 @@ def named_thread(given: str | None, caller: Caller) -> str | None:
     return name
 
 
-def proven_thread(server: T3Server, caller: Caller, pr_url: str) -> Thread:
-    """The thread whose Codex session made this MCP call. Only protocol 2 can tell."""
+def proven_thread(server: T3Server, route: Route, caller: Caller, pr_url: str) -> Thread:
+    """The caller is in the middle of a turn. Protocol 2 knows its session, and protocol 1 only its folder."""
     shell = read_shell(server)
+    matches = _working_where_called(shell, route, caller)
     if isinstance(native := caller.meta.get("threadId"), str):
-        # The caller is in the middle of a turn.
         working = (thread for thread in shell.threads if thread.active_run)
-        matches = [thread for thread in working if native in native_ids(server, thread)]
-        if len(matches) == 1:
-            return matches[0]
+        matches += [thread for thread in working if native in native_ids(server, thread)]
+    if len(matches) == 1:
+        return matches[0]
     raise T3pollError("T3 does not say which thread is calling.", suggestion(shell, caller, pr_url))
+
+
+def _working_where_called(shell: Shell, route: Route, caller: Caller) -> list[Thread]:
+    from t3poll.t3.descent import descent
+
+    turn = descent(caller.environ)
+    if not (turn and turn.is_turn_under(route.home)):
+        return []
+    working = [
+        (thread, folder.resolve())
+        for thread in shell.threads
+        if thread.protocol == 1
+        and not (thread.between_turns or thread.state is ThreadState.ERROR)
+        and (folder := shell.folder_of(thread))
+    ]
+    # A worktree may lie inside its project. And the agent may have gone into another thread's folder, so the
+    # one in which T3 started it counts too.
+    here, folders = caller.folder.resolve(), {folder for _, folder in working}
+    nearest = next((folder for folder in (here, *here.parents) if folder in folders), None)
+    started_in = turn.folder and turn.folder.resolve()
+    return [thread for thread, folder in working if folder in (nearest, started_in)]
 
 
 def suggestion(shell: Shell, caller: Caller, pr_url: str) -> str:
