@@ -3,17 +3,20 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from t3poll.agents.adapter import SERVER, Adapter
+from t3poll.agents.hooks import Hook, Programs
 from t3poll.agents.settings import ProviderSettings
 from t3poll.edits.documents import Keys, Plan, SettingsFile
 from t3poll.support.environment import path_variable, state_home
 from t3poll.support.errors import T3pollError
 
 NAME = SERVER
+AUTO_WATCH = "T3POLL_AUTO_WATCH"  # "off" in the server's entry keeps the choice for the next run of setup.
 MAY_CALL = "{} may call t3poll's tools without asking. They only read from GitHub."
 
 
@@ -24,6 +27,7 @@ class McpServer:
     # None keeps what an entry has.
     state_home: Path | None = None
     token_file: Path | None = None
+    auto_watch: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,10 @@ class ServerEntry:
         variables = {name: str(value) for name, value in self.variables.items()}
         return path_variable("T3POLL_HOME", variables) or state_home()
 
+    @property
+    def watches_automatically(self) -> bool:
+        return self.variables.get(AUTO_WATCH) != "off"
+
     def write(
         self,
         server: McpServer,
@@ -71,6 +79,9 @@ class ServerEntry:
         environment |= {name: value for name, value in variables.items() if value}
         if server.state_home:
             environment["T3POLL_HOME"] = str(server.state_home)
+        if server.auto_watch is not None:
+            environment.pop(AUTO_WATCH, None)
+            environment |= {} if server.auto_watch else {AUTO_WATCH: "off"}
         if "-I" not in arguments:
             environment.setdefault("PYTHONPATH", "")  # It may name the working folder.
         wanted = {**start, **defaults, **self.fields, **start, self.variables_key: environment, **fields}
@@ -104,6 +115,28 @@ class Registration(Protocol):
 
     def remove(self, plan: Plan) -> None: ...
 
+    def hook(self, plan: Plan, known: Programs) -> Hook | None:
+        """None where the agent takes none, or its plugin is the hook."""
+
+
+def register(plan: Plan, registration: Registration, server: McpServer | None) -> Hook | None:
+    """The server and its hook, or for None their removal. Returns the hook if it is then there."""
+    known = [server.command[:-1]] if server else []
+    with suppress(T3pollError):  # Adding and removing each know whether that is a fault.
+        if entry := registration.entry(plan):
+            known.append(entry.command[:-1])
+    hook = registration.hook(plan, known)
+    if server:
+        registration.add(plan, server)
+        if hook and (entry := registration.entry(plan)) and entry.watches_automatically:
+            hook.add(server.command[:-1])
+            return hook
+    else:
+        registration.remove(plan)
+    if hook:
+        hook.remove()
+    return None
+
 
 class AgentRegistration(ABC):
     """With an agent CLI itself, for all of its sessions."""
@@ -114,6 +147,8 @@ class AgentRegistration(ABC):
         self.title = adapter.title
         self.options = f"--agent {adapter.provider}"
         self._chosen_home = home
+        self._own_settings = settings.particular
+        self._hook_arguments = ["hook", adapter.provider]
         # As for a wake, t3poll's own settings say which of several accounts is meant.
         self._environ = {**os.environ, **settings.environment, **adapter.variables_for(settings.particular)}
 
@@ -122,6 +157,9 @@ class AgentRegistration(ABC):
 
     def remove(self, plan: Plan) -> None:
         self._entry(plan).remove()
+
+    def hook(self, plan: Plan, known: Programs) -> Hook | None:
+        return None
 
     @abstractmethod
     def add(self, plan: Plan, server: McpServer) -> None: ...

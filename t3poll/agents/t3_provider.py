@@ -5,12 +5,13 @@ import os
 import shutil
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 from t3poll.agents import t3_arguments
+from t3poll.agents.hooks import Hook, Programs
 from t3poll.agents.registration import NAME, McpServer, ServerEntry
 from t3poll.edits.documents import Keys, Plan, SettingsFile
 from t3poll.support.errors import T3pollError
@@ -59,6 +60,22 @@ class T3Provider(ABC):
 
     @abstractmethod
     def remove(self, plan: Plan) -> None: ...
+
+    def hook(self, plan: Plan, known: Programs) -> Hook | None:
+        """It stands in the CLI's own file, and does nothing outside this T3's turns."""
+        try:
+            home = self._home(plan)
+        except T3pollError as error:
+            plan.note(f"Left out the hook. {error}")
+            return None
+        return self._hook(plan, home, ["hook", self.provider, "--t3", str(self.host.home), self.id], known)
+
+    @abstractmethod
+    def _hook(self, plan: Plan, home: Path, arguments: Sequence[str], known: Programs) -> Hook: ...
+
+    @abstractmethod
+    def _home(self, plan: Plan) -> Path:
+        """The CLI's own."""
 
     def is_enabled(self, plan: Plan) -> bool:
         switches = ((*self._instance, "enabled"), (*self._block(plan), "enabled"))
@@ -149,5 +166,14 @@ class T3Provider(ABC):
         own = self._own_variable(plan, name)
         return self.host.environ.get(name, "").strip() if own is None else own
 
-    def _shares_our_user_folder(self) -> bool:
-        return Path(self.host.environ.get(_HOME) or Path.home()).resolve() == Path.home().resolve()
+    def _as_t3_finds(self, named: str, mend: str) -> Path:
+        home, theirs = Path(named), Path(self.host.environ.get(_HOME) or Path.home())
+        if home.parts[:1] == ("~",) and theirs.resolve() == Path.home().resolve():
+            return home.expanduser()
+        if not home.is_absolute():
+            raise T3pollError(
+                f"Cannot tell where the {self.provider.capitalize()} home of {self.title} is: its path is "
+                "relative, or T3 runs with another user folder.",
+                mend,
+            )
+        return home

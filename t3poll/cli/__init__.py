@@ -11,7 +11,7 @@ from t3poll.support.text import one_line
 
 COMMANDS = (
     "watch", "wait", "status", "list", "stop", "log", "queue", "doctor",
-    "setup", "mcp", "webhook", "chat", "config", "sidebar", "demo",
+    "setup", "hook", "mcp", "webhook", "chat", "config", "sidebar", "demo",
 )  # fmt: skip
 
 

@@ -41,6 +41,11 @@ _path_option = partial(click.option, metavar="PATH", callback=_absolute)
 @_path_option("--runtime-path", help="The t3poll executable to register, instead of this one.")
 @click.option("--keep-global", is_flag=True, help="Leave on a t3poll entry that all Codex sessions load.")
 @click.option(
+    "--auto-watch/--no-auto-watch",
+    default=None,
+    help="The hook that watches what an agent opens or pushes to. It is on until you turn it off.",
+)
+@click.option(
     "--unattended/--no-unattended",
     default=None,
     help="With --agent: let a turn that a wake resumes edit, run commands, commit, push and reply unasked.",
@@ -59,6 +64,7 @@ def command(
     state_home: Path | None,
     runtime_path: Path | None,
     keep_global: bool,
+    auto_watch: bool | None,
     unattended: bool | None,
     remove: bool,
     dry_run: bool,
@@ -91,6 +97,7 @@ def command(
         homes={"codex": codex_home} if codex_home else {},
         runtime_path=runtime_path,
         keep_global=keep_global,
+        auto_watch=auto_watch,
         unattended=unattended,
         remove=remove,
     )

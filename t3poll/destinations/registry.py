@@ -35,6 +35,13 @@ def choose(
     return bind
 
 
+def bind_session(name: str, caller: Caller, pr_url: str) -> Address:
+    """The calling session, whose name is known, or under T3 its thread."""
+    if T3Thread.is_calling(caller):
+        return T3Thread.bind(None, caller, pr_url)
+    return AgentSession.bind(name, caller, pr_url)
+
+
 def reach(address: Address) -> Destination:
     return _BY_NAME[address.kind](address)
 

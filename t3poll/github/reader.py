@@ -25,6 +25,7 @@ LONG_LIST = 3  # Pages. Past this, only a full read asks about each.
 MOST_PASSES = 4
 RECENT_PAGES = 10
 
+VIEWER = Source("/user", models.User, listed=False, optional=True, depends_on="the token")
 _PULL, _BRANCH = "pull", "branch"
 
 Key = str | int  # A resource, one of the two above, or a run's id for its jobs.
@@ -129,9 +130,7 @@ class Reader:
         moment = f"{pull.head.sha} {pull.mergeable_state == 'blocked'}"
         rules = f"{repository.path}/rules/branches/{quote(base)}"
         sources: dict[Key, Source[Any]] = {
-            Resource.VIEWER: Source(
-                "/user", models.User, listed=False, optional=True, depends_on="the token"
-            ),
+            Resource.VIEWER: VIEWER,
             Resource.RULES: Source(rules, models.Rule, optional=True, depends_on=moment),
             _BRANCH: replace(branch_source(repository, base), depends_on=moment),
         }

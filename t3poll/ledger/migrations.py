@@ -120,6 +120,7 @@ _FORMAT_2 = (
     ALTER TABLE destinations ADD served_by_consumer INTEGER NOT NULL DEFAULT 1;
     UPDATE destinations SET served_by_consumer = kind != 'terminal';
 
+    ALTER TABLE watches ADD by_hook INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE watches ADD retry_at REAL;
     ALTER TABLE watches ADD in_fleet INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE watches ADD standing TEXT;

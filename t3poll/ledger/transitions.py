@@ -75,6 +75,24 @@ def change_access(db: Connection, watch: Watch, access: str, now: float) -> Watc
     return _save(db, watch, replace(watch, access=access, needs_token=False, failures=0, retry_at=retry_at))
 
 
+def set_by_hook(db: Connection, watch: Watch, by_hook: bool) -> Watch:
+    return _save(db, watch, replace(watch, by_hook=by_hook))
+
+
+def move(db: Connection, watch: Watch, destination: str, now: float, *, replacing: Watch | None) -> Watch:
+    """With what it has told and what it owes. `replacing` is an ended watch that stands in its way."""
+    if replacing:
+        unsent.discard(db, replacing)
+        db.execute("DELETE FROM watches WHERE id = ?", (replacing.id,))
+    owed = [*unsent.of_watch(db, watch.id, frozen=True), *unsent.of_watch(db, watch.id)]
+    unsent.discard(db, watch)
+    history.add(db, watch.id, now, Kind.WATCH, "Another session has pushed, and is woken from now on.")
+    # The push has outdated some of the news, which the next read will find.
+    after = replace(watch, destination=destination, sent_standing=None, last_delivery=None, look_at=now)
+    unsent.add(db, moved := _save(db, watch, after), owed, now)
+    return moved
+
+
 def nudge(db: Connection, watch: Watch, now: float) -> Watch:
     """Poll now, but no more than once a second and never against a backoff."""
     return _save(db, watch, replace(watch, nudged_at=now))

@@ -49,6 +49,7 @@ class Watch:
     ended_at: float | None = None
     ending: Ending | None = None
     lapsed: int = 0
+    by_hook: bool = False  # Nobody asked for it, so it follows whichever session pushes.
 
     due: float = 0.0  # Follows from the rest: see `due`.
     tick_at: float = 0.0  # The regular poll.
@@ -102,7 +103,7 @@ _JSON_COLUMNS = {
     ),
     "last_delivery": _JsonColumn(Format("a receipt"), Receipt._asdict, lambda fields: Receipt(**fields)),
 }
-_FLAGS = ("in_fleet", "awaits_base", "needs_token", "outage_told", "problem_told")
+_FLAGS = ("by_hook", "in_fleet", "awaits_base", "needs_token", "outage_told", "problem_told")
 
 
 def _watch(row: Row) -> Watch:

@@ -20,6 +20,10 @@ from t3poll.support.errors import T3pollError, explained
 from t3poll.support.text import one_line
 
 RESUME_EVERY = 5.0
+INSTRUCTIONS = (
+    "After you open a GitHub pull request or push to one, call `watch`, unless t3poll has told you that it "
+    "is watched. Then end your turn and never poll: a message wakes you when CI or a reviewer has news."
+)
 
 
 async def _list_tools(ctx: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
@@ -68,7 +72,11 @@ def _keep_consumer_running() -> None:
 
 async def _serve() -> None:
     server: Server[Any] = Server(
-        "t3poll", version=__version__, on_list_tools=_list_tools, on_call_tool=_call_tool
+        "t3poll",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=_list_tools,
+        on_call_tool=_call_tool,
     )
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())

@@ -50,7 +50,9 @@ def watch(
     return register(pr, choices, caller, registry.choose(caller, thread=thread, agent=agent))
 
 
-def register(pr: str | None, choices: Choices, caller: Caller, bind: Callable[[str], Address]) -> WatchResult:
+def register(
+    pr: str | None, choices: Choices, caller: Caller, bind: Callable[[str], Address], *, by_hook: bool = False
+) -> WatchResult:
     """Nothing is stored unless the destination and the pull request can both be reached."""
     choices.check()
     with closing(GitHub()) as github, closing(open_ledger()) as ledger, ExitStack() as afterwards:
@@ -58,7 +60,7 @@ def register(pr: str | None, choices: Choices, caller: Caller, bind: Callable[[s
         if (state := pull_state(pull)) is not PullState.OPEN:
             raise T3pollError(f"{reference.url} is already {state}, so there is nothing to watch.")
         address = bind(reference.url)
-        afterwards.callback(_hand_over, ledger, address)
+        afterwards.callback(hand_over, ledger, address)
         with ledger.read() as db:
             in_fleet = watches.count_pulls(db, client.access.id, schedule.FLEET_SIZE) >= schedule.FLEET_SIZE
         # Taken before the lists are read, it spares the first poll from reading them again.
@@ -74,6 +76,7 @@ def register(pr: str | None, choices: Choices, caller: Caller, bind: Callable[[s
         snapshot = reading.snapshot(with_steps=False)
         with ledger.write(durable=True) as db:
             stored, is_new = _store(db, address, client.access, choices, reading, snapshot, fingerprint)
+            stored = transitions.set_by_hook(db, stored, by_hook and is_new)
             view, told = watch_view(db, stored), watches.told(db, stored.id)
         worker = _start_consumer(ledger)
     began = "Watching." if is_new else "Already watching; the baseline is kept."
@@ -86,7 +89,7 @@ def register(pr: str | None, choices: Choices, caller: Caller, bind: Callable[[s
     )
 
 
-def _hand_over(ledger: Database, address: Address) -> None:
+def hand_over(ledger: Database, address: Address) -> None:
     """Stored or not, the environment that `bind` saved now stays only if the ledger needs it."""
     registry.reach(address).hand_over()
     forget_unused(ledger)

@@ -1,5 +1,7 @@
 """Registering the MCP server with Claude Code, and allowing its tools."""
 
+from t3poll.agents.claude.hook import ClaudeHook
+from t3poll.agents.hooks import Programs
 from t3poll.agents.registration import MAY_CALL, NAME, AgentRegistration, McpServer, ServerEntry
 from t3poll.edits.documents import Plan, SettingsFile
 
@@ -36,6 +38,9 @@ class ClaudeRegistration(AgentRegistration):
             if RULE in (allowed := settings.get(_ALLOWED, list) or []):
                 settings.put_item(_ALLOWED, allowed.index(RULE), None, f"Remove the rule {RULE}.")
         super().remove(plan)
+
+    def hook(self, plan: Plan, known: Programs) -> ClaudeHook:
+        return ClaudeHook(self._settings(plan), self._hook_arguments, known)
 
     def _settings(self, plan: Plan) -> SettingsFile:
         return plan.open(SettingsFile, self._home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json")

@@ -1,9 +1,12 @@
 """T3's Claude: a file of our own, named in the launch arguments."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from t3poll.agents import t3_arguments
+from t3poll.agents.claude.hook import ClaudeHook
 from t3poll.agents.claude.installation import DEFAULTS, RULE
+from t3poll.agents.hooks import Programs
 from t3poll.agents.registration import MAY_CALL, NAME, McpServer, ServerEntry
 from t3poll.agents.t3_provider import T3Provider
 from t3poll.edits.documents import Plan, SettingsFile
@@ -49,6 +52,13 @@ class ClaudeProvider(T3Provider):
     def remove(self, plan: Plan) -> None:
         self._strip_arguments(plan, self._stripped)
         self._entry(plan).document.replace(None, f"Remove the MCP server {NAME}.")
+
+    def _hook(self, plan: Plan, home: Path, arguments: Sequence[str], known: Programs) -> ClaudeHook:
+        return ClaudeHook(plan.open(SettingsFile, home / "settings.json"), arguments, known)
+
+    def _home(self, plan: Plan) -> Path:
+        named = self._setting(plan, "homePath") or self._variable(plan, "CLAUDE_CONFIG_DIR")
+        return self._as_t3_finds(named or "~/.claude", "Give the provider an absolute one in T3's settings.")
 
     @property
     def _file(self) -> Path:

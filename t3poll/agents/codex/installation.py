@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from t3poll.agents.codex.hook import CodexHook
+from t3poll.agents.hooks import Programs
 from t3poll.agents.registration import MAY_CALL, NAME, AgentRegistration, McpServer, ServerEntry
 from t3poll.edits.documents import Plan, SettingsFile
 
@@ -63,6 +65,10 @@ class CodexRegistration(AgentRegistration):
             document.set((GRACE,), 0, change, comment=self._MARK)
         elif 0 < grace < self._ENOUGH_GRACE:
             plan.note(f"With your {GRACE} = {grace}, a turn may begin without the tools. Set it to 0.")
+
+    def hook(self, plan: Plan, known: Programs) -> CodexHook:
+        home, shadow = self._home("CODEX_HOME", ".codex"), self._own_settings.get("shadow_home")
+        return CodexHook(plan, home, self._hook_arguments, known, shadow)
 
     def remove(self, plan: Plan) -> None:
         super().remove(plan)

@@ -1,10 +1,13 @@
 """T3's Codex: an entry that is off in Codex's own file, and launch arguments that switch it on."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from t3poll.agents import t3_arguments
 from t3poll.agents.codex import installation
+from t3poll.agents.codex.hook import CodexHook
+from t3poll.agents.hooks import Programs
 from t3poll.agents.registration import NAME, McpServer, ServerEntry
 from t3poll.agents.t3_provider import T3Provider
 from t3poll.edits.documents import Plan
@@ -74,16 +77,10 @@ class CodexProvider(T3Provider):
         named = self._setting(plan, "homePath")
         if not named and not self._setting(plan, "shadowHomePath"):
             named = self._variable(plan, "CODEX_HOME")
-        home = Path(named or "~/.codex")
-        if home.parts[:1] == ("~",) and self._shares_our_user_folder():
-            return home.expanduser()
-        if not home.is_absolute():
-            raise T3pollError(
-                f"Cannot tell where the Codex home of {self.title} is: its path is relative, or T3 runs with "
-                "another user folder.",
-                "Pass --codex-home.",
-            )
-        return home
+        return self._as_t3_finds(named or "~/.codex", "Pass --codex-home.")
+
+    def _hook(self, plan: Plan, home: Path, arguments: Sequence[str], known: Programs) -> CodexHook:
+        return CodexHook(plan, home, arguments, known, self._setting(plan, "shadowHomePath"))
 
     def _missing_from(self, arguments: str) -> list[str]:
         words = t3_arguments.words(arguments)

@@ -23,7 +23,7 @@ class OpenCodeRegistration(AgentRegistration):
 
     def add(self, plan: Plan, server: McpServer) -> None:
         self._entry(plan).write(server, {"type": "local", "enabled": True})
-        change = "Install the plugin that tells t3poll which session calls, and wakes open sessions."
+        change = "Install the plugin that names the calling session, wakes open ones, and runs the hook."
         self._plugin(plan).replace(read_text(PLUGIN), change)
 
     def remove(self, plan: Plan) -> None:

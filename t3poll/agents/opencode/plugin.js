@@ -1,11 +1,15 @@
 // t3poll's plugin for OpenCode. It tells t3poll which session calls it and which sessions are open here,
-// and it takes wakes for those on a socket that only this user can reach.
+// takes wakes for those on a socket that only this user can reach, and runs `t3poll hook`.
+import { execFile } from "node:child_process"
 import fs from "node:fs"
 import net from "node:net"
 import os from "node:os"
 import path from "node:path"
 
-export const T3poll = async ({ client }) => {
+const HOOK_TIMEOUT = 30_000
+const HOOKED_TOOLS = /(create_pull_request|push_files|create_or_update_file)$/
+
+export const T3poll = async ({ client, directory }) => {
   const data = process.env.XDG_DATA_HOME || path.join(os.homedir(), ".local", "share")
   const registry = path.join(data, "opencode", "t3poll")
   fs.mkdirSync(registry, { recursive: true, mode: 0o700 })
@@ -41,7 +45,37 @@ export const T3poll = async ({ client }) => {
   server.on("error", () => {})
   server.listen(inbox, publish).unref()
 
+  let program // The words that start t3poll, unless automatic watching is off.
+
+  // A subagent's session ends with its task. The wake is for the one that started it.
+  const rootOf = async (id) => {
+    const { data } = await client.session.get({ path: { id } })
+    return data?.parentID ? rootOf(data.parentID) : id
+  }
+
+  // A shell's result has `output`, and an MCP tool's has `content`.
+  const watch = async ({ tool, sessionID, args }, result) => {
+    const isError = Boolean(result.isError || result.metadata?.exit)
+    const line = await runHook(program, {
+      session_id: await rootOf(sessionID),
+      cwd: path.resolve(directory, args.workdir ?? "."),
+      tool_name: tool,
+      tool_input: args,
+      tool_response: { content: result.content ?? result.output, isError },
+    })
+    if (line && result.content) result.content.push({ type: "text", text: line })
+    else if (line) result.output += `\n\n${line}`
+  }
+
   return {
+    config: async (config) => {
+      const { command, enabled, environment } = config.mcp?.t3poll ?? {}
+      if (enabled !== false && environment?.T3POLL_AUTO_WATCH !== "off") program = command?.slice(0, -1)
+    },
+    "tool.execute.after": async (call, result) => {
+      const mayPush = call.tool === "bash" && /\b(push|gh)\b/.test(call.args?.command)
+      if (program && (mayPush || HOOKED_TOOLS.test(call.tool))) await watch(call, result).catch(() => {})
+    },
     event: async ({ event }) => {
       if (event.type !== "session.status") return
       const { sessionID, status } = event.properties
@@ -61,6 +95,17 @@ export const T3poll = async ({ client }) => {
       fs.rmSync(folder, { recursive: true, force: true })
     },
   }
+}
+
+// Resolves to what the model should be told, if anything.
+async function runHook([program, ...words], event) {
+  const printed = await new Promise((resolve) => {
+    const options = { timeout: HOOK_TIMEOUT, windowsHide: true }
+    const child = execFile(program, [...words, "hook", "opencode"], options, (_, stdout) => resolve(stdout))
+    child.stdin.on("error", () => {})
+    child.stdin.end(JSON.stringify(event))
+  })
+  return printed && JSON.parse(printed).hookSpecificOutput.additionalContext
 }
 
 // A process that was killed leaves its entry and its socket behind.

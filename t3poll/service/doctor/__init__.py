@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from t3poll.service.doctor import github, registrations, state, t3
+from t3poll.service.doctor import github, hook, registrations, state, t3
 from t3poll.service.doctor.findings import Health, guarded
 from t3poll.support.text import one_line
 
@@ -11,6 +11,7 @@ _CHECKS = {
     "github": github.check_github,
     "t3": t3.check_t3,
     "registration": registrations.check_registrations,
+    "hook": hook.check_hook,
     "ledger": state.check_ledger,
 }
 

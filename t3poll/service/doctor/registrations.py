@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from t3poll.agents.registration import AgentRegistration, McpServer, Registration
+from t3poll.agents.hooks import Hook
+from t3poll.agents.registration import AgentRegistration, McpServer, Registration, register
 from t3poll.agents.registry import providers_with
 from t3poll.github.access import VARIABLES_READ
 from t3poll.service.doctor.findings import Finding, Health, failure, guarded
+from t3poll.service.doctor.hook import CHECK as HOOK
 from t3poll.service.setup.files import new_plan
 from t3poll.service.setup.run import agent_registration
 from t3poll.service.setup.server import check_server
@@ -62,7 +64,7 @@ def _judge(registration: Registration, start: Start) -> Iterator[Finding]:
     theirs = entry.state_home
     try:
         # What a second run would change is what is missing.
-        registration.add(plan, McpServer(command=entry.command, variables_read=VARIABLES_READ))
+        hook = register(plan, registration, McpServer(command=entry.command, variables_read=VARIABLES_READ))
     except T3pollError as error:
         yield failure(CHECK, error)
         return
@@ -74,6 +76,18 @@ def _judge(registration: Registration, start: Start) -> Iterator[Finding]:
         yield Finding(CHECK, Health.WARNING, f"{title} keeps its watches in {theirs}.", mend)
     else:
         yield Finding(CHECK, Health.OK, f"{title} has the tools.")
+    if hook and not plan.edits:
+        yield _judge_hook(hook, title)
+
+
+def _judge_hook(hook: Hook, title: str) -> Finding:
+    try:
+        obstacle = hook.obstacle()
+    except T3pollError as error:
+        obstacle = T3pollError(f"Cannot tell whether it runs the hook. {error.cause}", error.mend)
+    if obstacle:
+        return Finding(HOOK, Health.WARNING, f"{title}: {obstacle.cause}", obstacle.mend or None)
+    return Finding(HOOK, Health.OK, f"{title} watches what it opens or pushes to.")
 
 
 def _why_unusable(command: list[str], start: Start) -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from t3poll.agents.availability import availability
-from t3poll.agents.registration import AgentRegistration, McpServer, Registration
+from t3poll.agents.registration import AgentRegistration, McpServer, Registration, register
 from t3poll.agents.registry import adapter_for, registration_type
 from t3poll.agents.settings import AgentSettings
 from t3poll.agents.t3_provider import T3Host, T3Provider
@@ -37,7 +37,9 @@ class Request:
     homes: Mapping[str, Path]  # Those that the user has named, by provider.
     runtime_path: Path | None
     keep_global: bool
-    unattended: bool | None  # None leaves it as it is.
+    # None leaves these as they are.
+    auto_watch: bool | None
+    unattended: bool | None
     remove: bool
 
 
@@ -66,10 +68,7 @@ class Setup:
 
     def draft(self, registration: Registration) -> None:
         self.places.append(registration.title)
-        if self.server:
-            registration.add(self.plan, self.server)
-        else:
-            registration.remove(self.plan)
+        register(self.plan, registration, self.server)
 
     def describe(self) -> SetupResult:
         return {
@@ -126,6 +125,7 @@ def prepare(request: Request, choose: Choose) -> Setup:
             variables_read=VARIABLES_READ,
             state_home=path_variable("T3POLL_HOME"),
             token_file=path_variable("T3POLL_TOKEN_FILE"),
+            auto_watch=request.auto_watch,
         )
     if request.agents:
         _draft_agents(setup, request)

@@ -11,7 +11,7 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="modes and links
 def test_a_dry_run_writes_nothing_and_gets_no_credential(setup, t3, tmp_path):
     before, tokens = files(tmp_path), dict(t3.tokens)
     result = setup("--dry-run").result
-    assert (len(result["files"]), result["applied"]) == (3, False)
+    assert (len(result["files"]), result["applied"]) == (5, False)
     assert (files(tmp_path), t3.tokens) == (before, tokens)
 
 

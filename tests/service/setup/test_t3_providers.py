@@ -30,7 +30,7 @@ def test_codex_gets_an_entry_that_only_t3_switches_on(setup, server, home):
     assert entry["env"]["T3POLL_BASE_DIR"] == str(Path.home() / ".t3")
     assert entry["env"]["T3POLL_HOME"] == str(home)
     assert arguments() == f"{switch()} {WAIT}"
-    assert list(load(CODEX)) == ["mcp_servers"]
+    assert list(load(CODEX)) == ["mcp_servers", "hooks"]
 
 
 def test_claude_gets_a_file_that_only_t3_names(setup, server):
@@ -204,7 +204,7 @@ def test_arguments_from_t3s_environment_must_hold_the_switch(setup, t3, t3_varia
 
     t3_variables["T3CODE_CODEX_LAUNCH_ARGS"] = switch()
     assert [file["path"] for file in setup("--provider", "codex").result["files"]] == [
-        str(Path.home() / CODEX)
+        str(Path.home() / name) for name in (CODEX, ".codex/hooks.json")
     ]
     assert "out of T3CODE_CODEX_LAUNCH_ARGS" in setup("--remove").refusal
     instances(work={"driver": "codex"})
