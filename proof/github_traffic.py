@@ -84,7 +84,7 @@ def record(*, enterprise: bool) -> Traffic:
     # As one of many, a pull request is read through both APIs.
     with (
         mock.patch.object(Source, "__init__", note_source),
-        mock.patch.object(schedule, "FLEET_SIZE", 0),
+        mock.patch.object(schedule, "MOST_REQUESTS", 0),
     ):
         for timeline in (*timelines, _REMAINDER):
             with (

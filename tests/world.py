@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from unittest import mock
 
 from t3poll.destinations.protocol import Accepted, Address, Hold
-from t3poll.engine import consumer
+from t3poll.engine import consumer, schedule
 from t3poll.engine.delivery import deliver
 from t3poll.engine.poller import Poller
 from t3poll.ledger import owed, watches
@@ -106,9 +106,9 @@ class World(ExitStack):
         return self._run_until_quiet() if seconds is None else self.run(seconds)
 
     def _run_until_quiet(self):
-        """A tick to see a change, two short gaps, and an interval more while a rule is making sure."""
+        """A read to see a change, two short gaps, and an interval more while a rule is making sure."""
         with self.ledger.read() as db:
-            seen_at = min((max(w.tick_at, w.due) for w in watches.live(db)), default=self.now)
+            seen_at = min((self._when_seen(watch) for watch in watches.live(db)), default=self.now)
         wakes = self.run(seen_at - self.now + 21)
         while True:
             with self.ledger.read() as db:
@@ -116,6 +116,11 @@ class World(ExitStack):
             if not self.now < min(looks, default=0) < seen_at + 61:
                 return wakes
             wakes += self.run(min(looks) - self.now + 0.01)
+
+    def _when_seen(self, watch):
+        """What no glance can see waits for the next whole read."""
+        whole_read_at = schedule.next_whole_read(watch, self.now) if watch.outlook else 0
+        return max(watch.tick_at, watch.due, whole_read_at)
 
     def requests_since(self, count):
         return [served.path for served in self.github.served[count:]]

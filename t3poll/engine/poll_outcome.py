@@ -1,16 +1,18 @@
 """What a poll does to a watch. Each outcome is one transaction: a crash before it loses nothing, and after it
 repeats nothing."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from t3poll.engine import schedule
 from t3poll.engine.bugs import Bug, as_failure
+from t3poll.engine.schedule import Fleet
 from t3poll.github.failures import Outage, RateLimited, Unreadable
 from t3poll.github.fingerprint import Fingerprint
 from t3poll.ledger import transitions, unsent, watches
 from t3poll.ledger.database import Connection, Database, Unusable
 from t3poll.ledger.transitions import Fault
-from t3poll.ledger.watches import Ending, Watch
+from t3poll.ledger.watches import Ending, Outlook, Watch
 from t3poll.news import notices
 from t3poll.news.items import News
 from t3poll.news.judge import Judgement, Outbox, judge
@@ -22,13 +24,14 @@ from t3poll.support.text import one_line
 @dataclass(frozen=True, kw_only=True)
 class Poll:
     at: float
-    in_fleet: bool
+    fleet: Fleet | None
     ticked: bool
     swept: bool
     version: str | None = None  # None if nothing had to be read.
     snapshot: Snapshot | None = None  # None if it is the one that was judged last.
     trouble: T3pollError | None = None  # With one part, while the others were read.
     fingerprint: Fingerprint | None = None
+    outlooks: Mapping[str, Outlook | None] = field(default_factory=dict)  # By watch, where they are new.
 
 
 def record_poll(ledger: Database, group: list[Watch], poll: Poll) -> None:
@@ -40,17 +43,17 @@ def record_poll(ledger: Database, group: list[Watch], poll: Poll) -> None:
         except Unusable:
             raise
         except Exception as error:
-            record_failure(ledger, [before], error, poll.at, in_fleet=poll.in_fleet)
+            record_failure(ledger, [before], error, poll.at, poll.fleet)
 
 
 def record_failure(
-    ledger: Database, group: list[Watch], error: Exception, now: float, *, in_fleet: bool
+    ledger: Database, group: list[Watch], error: Exception, now: float, fleet: Fleet | None
 ) -> None:
     failure = as_failure(error)
     with ledger.write() as db:
         for before in group:
             if watch := _if_still_live(db, before):
-                _record_failure(db, watch, failure, now, in_fleet=in_fleet)
+                _record_failure(db, watch, failure, now, fleet)
 
 
 def _if_still_live(db: Connection, before: Watch) -> Watch | None:
@@ -63,7 +66,7 @@ def _if_still_live(db: Connection, before: Watch) -> Watch | None:
 
 def _record_poll(db: Connection, watch: Watch, poll: Poll) -> None:
     now = poll.at
-    is_current = poll.version is not None or watch.nudged_at <= watch.last_poll
+    is_current = poll.version is not None or (poll.fleet is not None and watch.nudged_at <= watch.last_poll)
     watch = transitions.record_read(
         db,
         watch,
@@ -86,13 +89,15 @@ def _record_poll(db: Connection, watch: Watch, poll: Poll) -> None:
         _expire(db, watch, now)
     else:
         watch = _remind(db, watch, now)
-        tick_at = schedule.next_tick(watch, now, in_fleet=poll.in_fleet)
+        outlook = None if poll.fleet else poll.outlooks.get(watch.id, watch.outlook)
+        tick_at = schedule.next_tick(replace(watch, outlook=outlook), now, poll.fleet)
         transitions.plan_reads(
             db,
             watch,
             tick_at=tick_at if poll.ticked else min(tick_at, watch.tick_at),
             sweep_at=schedule.next_sweep(watch, now) if poll.swept else schedule.sweep_put_off(watch, now),
-            in_fleet=poll.in_fleet,
+            in_fleet=poll.fleet is not None,
+            outlook=outlook,
         )
 
 
@@ -110,7 +115,9 @@ def _judge(db: Connection, watch: Watch, snapshot: Snapshot, now: float) -> Judg
     return judge(told, snapshot, watch.options, now + watch.clock_offset, outbox, last=last)
 
 
-def _record_failure(db: Connection, watch: Watch, error: T3pollError, now: float, *, in_fleet: bool) -> None:
+def _record_failure(
+    db: Connection, watch: Watch, error: T3pollError, now: float, fleet: Fleet | None
+) -> None:
     fault = _fault(error)
     watch = transitions.record_failure(db, watch, fault, one_line(str(error)), now)
     if schedule.last_try_at(watch) <= now:
@@ -127,7 +134,7 @@ def _record_failure(db: Connection, watch: Watch, error: T3pollError, now: float
     not_before = error.until if isinstance(error, RateLimited) else None
     if isinstance(error, Outage) and error.retry_after:
         not_before = now + error.retry_after
-    transitions.back_off(db, watch, schedule.next_retry(watch, now, not_before, in_fleet=in_fleet))
+    transitions.back_off(db, watch, schedule.next_retry(watch, now, not_before, fleet))
 
 
 def _fault(error: T3pollError) -> Fault:

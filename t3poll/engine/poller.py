@@ -4,8 +4,10 @@ import threading
 from dataclasses import dataclass, replace
 
 from t3poll.engine import schedule
+from t3poll.engine.outlook import glance, outlook_of
 from t3poll.engine.poll_outcome import Poll, record_failure, record_poll
 from t3poll.engine.prober import Prober
+from t3poll.engine.schedule import Fleet
 from t3poll.github.access import Access
 from t3poll.github.budget import CORE
 from t3poll.github.client import Client
@@ -15,7 +17,7 @@ from t3poll.github.merge_facts import resolving_would_not_show
 from t3poll.github.reader import Reader
 from t3poll.github.reading import Reading
 from t3poll.github.reference import stored_reference
-from t3poll.ledger import watches
+from t3poll.ledger import unsent, watches
 from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import Database
 from t3poll.ledger.watches import Watch
@@ -65,22 +67,28 @@ class Poller:
         with self._ledger.read() as db:
             # Only these are judged: one that registers from here on has a newer baseline than this read.
             group = watches.sharing_reads_with(db, watch)
-            in_fleet = watches.count_pulls(db, watch.access, schedule.FLEET_SIZE + 1) > schedule.FLEET_SIZE
-        if not any(member.id == watch.id and member.due <= now for member in group):
-            return []
+            if not any(member.id == watch.id and member.due <= now for member in group):
+                return []
+            fleet = schedule.fleet_of(db, watch.access, now)
         try:
-            poll = self._read_with_any_token(group, now, in_fleet=in_fleet)
+            poll = self._read_with_any_token(group, now, fleet)
         except Exception as error:
-            record_failure(self._ledger, group, error, now, in_fleet=in_fleet)
+            record_failure(self._ledger, group, error, now, fleet)
         else:
             record_poll(self._ledger, group, poll)
         return group
 
-    def _read_with_any_token(self, group: list[Watch], now: float, *, in_fleet: bool) -> Poll:
+    def _read_with_any_token(self, group: list[Watch], now: float, fleet: Fleet | None) -> Poll:
         connection = self._connect(group[0].access)
         connection.client.notice_new_token()
+
+        def read() -> Poll:
+            if fleet:
+                return _read_in_fleet(connection, group, now, fleet)
+            return self._read_alone(connection.client, group, now)
+
         try:
-            poll = _read(connection, group, now, in_fleet=in_fleet)
+            poll = read()
         except Unreadable:
             if not connection.client.notice_new_token(after_failure=True):
                 raise
@@ -88,7 +96,7 @@ class Poller:
             refused = isinstance(poll.trouble, Unreadable) and not group[0].needs_token
             if not (refused and connection.client.notice_new_token(after_failure=True)):
                 return poll
-        return _read(connection, group, now, in_fleet=in_fleet)
+        return read()
 
     def _connect(self, access_id: str) -> _Connection:
         if connection := self._connections.get(access_id):
@@ -99,42 +107,66 @@ class Poller:
                 self._connections[access_id] = _Connection(client, Prober(self._ledger, client))
             return self._connections[access_id]
 
+    def _read_alone(self, client: Client, group: list[Watch], now: float) -> Poll:
+        sweep = any(watch.sweep_at <= now for watch in group)
+        poll = Poll(at=now, fleet=None, ticked=True, swept=sweep, fingerprint={})
+        client.budget.pace(CORE)
+        reader, parts = _reader(client, group[0], full=sweep), set(ALL_PARTS)
+        keys = {key for watch in group for key in schedule.glances_due(watch, now)}
+        if keys and not sweep and all(_may_glance(watch, now) for watch in group):
+            with self._ledger.read() as db:
+                wake_waits = any(unsent.would_wake(db, watch.id) for watch in group)
+            if not (parts := glance(reader, keys, group, wake_waits=wake_waits)):
+                return poll
+            if any(_is_making_sure(watch, now) for watch in group):
+                parts |= ALL_PARTS
+        reading = reader.poll(parts)
+        poll = _with_reading(poll, reading, group)
+        outdated = (watch for watch in group if poll.snapshot or watch.outlook is None)
+        return replace(poll, outlooks={watch.id: outlook_of(reading, watch) for watch in outdated})
 
-def _read(connection: _Connection, group: list[Watch], now: float, *, in_fleet: bool) -> Poll:
+
+def _read_in_fleet(connection: _Connection, group: list[Watch], now: float, fleet: Fleet) -> Poll:
     client, first = connection.client, min(group, key=lambda watch: watch.tick_at)
-    must_judge = any(_must_judge(watch, now) for watch in group)
-    # A fleet's full reads give way to reads of what is known to have changed.
-    sweep = any(watch.sweep_at <= now for watch in group) and (not in_fleet or client.budget.has_slack())
-    ticked = first.tick_at <= now or not in_fleet
-    probe = connection.prober.probe(first) if in_fleet and ticked else None
-    poll = Poll(at=now, in_fleet=in_fleet, ticked=ticked, swept=sweep)
+    # Full reads give way to reads of what is known to have changed.
+    sweep = any(watch.sweep_at <= now for watch in group) and client.budget.has_slack()
+    probe = connection.prober.probe(first) if first.tick_at <= now else None
+    poll = Poll(at=now, fleet=fleet, ticked=probe is not None, swept=sweep)
 
     parts: set[Part] = set()
-    if not in_fleet or must_judge or any(watch.nudged_at > watch.last_poll for watch in group):
+    whole_is_due = fleet.reads_whole and any(schedule.is_whole_read_due(watch, now) for watch in group)
+    if whole_is_due or any(_needs_whole_read(watch, now) for watch in group):
         parts |= ALL_PARTS
     if probe:
         parts = parts.union(*(moved_parts(watch.fingerprint, probe.fingerprint) for watch in group))
     if sweep:
         # Any star moves the ETag of the pull request itself, so that is held against the fingerprint instead.
         parts |= {Part.FEEDBACK, Part.CI}
-    awaits_base = any(watch.awaits_base for watch in group)
-    if not (parts or (awaits_base and ticked) or any(watch.error for watch in group)):
+    if not (parts or any(watch.error or (probe and watch.awaits_base) for watch in group)):
         return poll
 
     client.budget.pace(CORE)
-    reference, base_fresh_for = stored_reference(first.url), first.options.interval / 2
-    reading = Reader(client, reference, parts=frozenset(parts), full=sweep, node_id=first.node_id).poll()
-    if awaits_base:
+    reading = _reader(client, first, full=sweep).poll(parts)
+    fingerprint = _to_store(first, probe, reading, parts, now)
+    if probe and (fingerprint.keys() != ALL_PARTS or reading.trouble):
+        fleet = fleet.slowest()  # Each tick will be a read.
+    return replace(_with_reading(poll, reading, group), fleet=fleet, fingerprint=fingerprint)
+
+
+def _reader(client: Client, watch: Watch, *, full: bool) -> Reader:
+    return Reader(client, stored_reference(watch.url), full=full, node_id=watch.node_id)
+
+
+def _with_reading(poll: Poll, reading: Reading, group: list[Watch]) -> Poll:
+    base_fresh_for = min(watch.options.interval for watch in group) / 2
+    if any(watch.awaits_base for watch in group):
         reading = reading.with_base(fresh_for=base_fresh_for)
-    version = reading.version
-    is_new = must_judge or any(watch.version != version for watch in group)
-    return replace(
-        poll,
-        version=version,
-        snapshot=reading.snapshot(base_fresh_for=base_fresh_for) if is_new else None,
-        trouble=reading.trouble,
-        fingerprint=_to_store(first.fingerprint, probe, reading, parts),
-    )
+    version, snapshot = reading.version, None
+    if any(watch.version != version or _must_judge(watch, poll.at) for watch in group):
+        # The rules remember the step of each failure that they have seen.
+        with_steps = not all(reading.has_the_ci_of(watch.version) for watch in group)
+        snapshot = reading.snapshot(base_fresh_for=base_fresh_for, with_steps=with_steps)
+    return replace(poll, version=version, snapshot=snapshot, trouble=reading.trouble)
 
 
 def _must_judge(watch: Watch, now: float) -> bool:
@@ -142,13 +174,34 @@ def _must_judge(watch: Watch, now: float) -> bool:
     return timer_ran_out or watch.failures > 0 or watch.problem_told or watch.outage_told
 
 
-def _to_store(before: Fingerprint, probe: Probe | None, reading: Reading, read: set[Part]) -> Fingerprint:
+def _needs_whole_read(watch: Watch, now: float) -> bool:
+    return _must_judge(watch, now) or watch.nudged_at > watch.last_poll
+
+
+def _may_glance(watch: Watch, now: float) -> bool:
+    reminds = watch.remind_at is not None and watch.tried_at < watch.remind_at <= now
+    whole = _needs_whole_read(watch, now) or schedule.is_whole_read_due(watch, now) or reminds
+    return watch.outlook is not None and not (whole or watch.error)
+
+
+def _is_making_sure(watch: Watch, now: float) -> bool:
+    """Such a rule takes each snapshot for evidence, so no list in it may come from the cache."""
+    return watch.look_at is not None and watch.look_at < now + watch.options.interval
+
+
+def _to_store(
+    watch: Watch, probe: Probe | None, reading: Reading, read: set[Part], now: float
+) -> Fingerprint:
     """A part that is left out of it is read at the next tick."""
+    before = watch.fingerprint
     unsure = Resource.MERGE_FACTS in reading.unread or resolving_would_not_show(
         reading.pull, reading.merge_facts
     )
     if probe:
         unsure = unsure or not probe.agrees_with(reading.pull)
-        return once_read(before, probe.fingerprint, unsure=[Part.PULL] if unsure else [])
+        lag = schedule.gap(watch, now) - _EARLY
+        return once_read(
+            before, probe.fingerprint, watch.tick_at, lag=lag, unsure=[Part.PULL] if unsure else []
+        )
     # Between two ticks, the pull request may have come from a lagging server, with nothing to show that.
     return {part: mark for part, mark in before.items() if not (part == Part.PULL and Part.PULL in read)}

@@ -57,16 +57,14 @@ class Client:
                 self._token = self.access.read_token()
         return self._token != before
 
-    def get(self, path: str, *, etag: str | None = None, follow: bool = True) -> Reply:
-        """A reply of 200 or 304; unless `follow`, a redirect to another host too."""
+    def get(self, path: str, *, unless: Mapping[str, str] | None = None, follow: bool = True) -> Reply:
+        """A reply of 200, or 304 by the headers in `unless`. Without `follow`, a redirect elsewhere too."""
         named = _REPOSITORY.match(path)
         moved_key = f"{self.account} moved {named[0].lower()}" if named else ""
         if named and (moved := self.stores.cached(moved_key)):
             path = moved[1] + path[named.end() :]
         for _ in range(5):
-            reply = self._request(
-                "GET", self.access.api + path, CORE, {"If-None-Match": etag} if etag else {}
-            )
+            reply = self._request("GET", self.access.api + path, CORE, unless or {})
             if reply.status not in _REDIRECTS:
                 return reply
             target = urljoin(self.access.api + path, reply.headers.get("location", ""))
@@ -119,7 +117,7 @@ class Client:
         return answer["data"], errors
 
     def _request(
-        self, method: str, url: str, resource: str, headers: dict[str, str], **body: object
+        self, method: str, url: str, resource: str, headers: Mapping[str, str], **body: object
     ) -> Reply:
         budget = self.budget
         budget.admit(resource)

@@ -12,7 +12,17 @@ from t3poll.github.job_details import read_annotations
 from t3poll.github.pages import Listing, Pages, Source
 from t3poll.github.reference import Repository
 from t3poll.news.ci_scope import describes_a_gate
-from t3poll.news.snapshot import ACTIONS, Check, CheckState, CommitStatus, Reports, Resource, Run, epoch
+from t3poll.news.snapshot import (
+    ACTIONS,
+    CI_LISTS,
+    Check,
+    CheckState,
+    CommitStatus,
+    Reports,
+    Resource,
+    Run,
+    epoch,
+)
 from t3poll.news.told import digest
 from t3poll.support.errors import T3pollError
 
@@ -60,6 +70,12 @@ def job_sources(repository: Repository, lists: Listings) -> dict[int, Source[mod
         for run in lists[Resource.WORKFLOW_RUNS]
         if run.conclusion != "skipped"
     }
+
+
+def version(lists: Listings) -> str:
+    jobs = sorted(key for key in lists if isinstance(key, int))
+    keys: list[str | int] = [*sorted(CI_LISTS), *jobs]
+    return digest(*((key, lists[key].version) for key in keys))
 
 
 def reports(lists: Listings) -> Reports:

@@ -96,10 +96,14 @@ def moved_parts(before: Fingerprint, after: Fingerprint) -> frozenset[Part]:
     return frozenset(part for part in Part if part not in after or after[part] != before.get(part))
 
 
-def once_read(before: Fingerprint, after: Fingerprint, *, unsure: Collection[Part]) -> Fingerprint:
-    """A list can lag behind its fingerprint, so one that moved is read at the next tick too."""
-    return {
-        part: mark if part == Part.PULL or before.get(part, "").startswith(mark) else mark + _UNCONFIRMED
-        for part, mark in after.items()
-        if part not in unsure
-    }
+def once_read(
+    before: Fingerprint, after: Fingerprint, now: float, *, lag: float, unsure: Collection[Part]
+) -> Fingerprint:
+    """A list can lag behind its fingerprint, so one that moved is read again until `lag` has passed."""
+
+    def stored(part: str, mark: str) -> str:
+        was, _, moved_at = before.get(part, "").partition(_UNCONFIRMED)
+        since = float(moved_at or 0) if was == mark else now
+        return mark if part == Part.PULL or abs(now - since) >= lag else f"{mark}{_UNCONFIRMED}{since}"
+
+    return {part: stored(part, mark) for part, mark in after.items() if part not in unsure}

@@ -43,6 +43,8 @@ class Page:
     body: str = field(default="[]", compare=False)
     digest: str = ""
     etag: str | None = field(default=None, compare=False)
+    # Its `Last-Modified`, kept only while its ETag moves for things that we do not read, such as a star.
+    modified: str | None = field(default=None, compare=False)
     count: int = 0
     mended: int = 0
     skipped: int = 0
@@ -134,13 +136,19 @@ class Pages:
                 return end
         return self.read(source, keep=(first,))
 
-    def _revalidate(self, source: Source[Item], number: int, *, again: bool) -> Page:
+    def read_by_date(self, source: Source[Item]) -> Listing[Item]:
+        """For a single object. A star costs it no point, but it can miss what leaves the time stamp alone."""
+        return Listing(source, (self._revalidate(source, 1, again=False, by_date=True),))
+
+    def _revalidate(self, source: Source[Item], number: int, *, again: bool, by_date: bool = False) -> Page:
         before = self._load(source, number)
         # A refusal costs a point each time, so it is believed until the next full read.
         if before and before.denied and not again:
             return before
+        unless = _condition(before, by_date=by_date)
+        by_etag = "If-None-Match" in unless
         try:
-            reply = self._client.get(_url(source, number), etag=before.etag if before else None)
+            reply = self._client.get(_url(source, number), unless=unless)
         except Denied as denial:
             if not source.optional or number > 1:
                 raise
@@ -156,16 +164,17 @@ class Pages:
         else:
             if reply.status != 304:
                 page = _parse(source, decoded(reply), reply.headers.get("link", ""))
-                page = replace(page, etag=reply.headers.get("etag"))
+                modified = reply.headers.get("last-modified") if by_etag and page == before else None
+                page = replace(page, etag=reply.headers.get("etag"), modified=modified)
                 if source.optional and (before is None or before.denied):
                     self._client.stores.remember(self._readable_mark(source), "", "")
             elif before:
-                page = before
+                page = replace(before, modified=None) if by_etag else before
             else:
                 raise Outage("GitHub answered 304 to a request without an ETag.")
             page = replace(page, checked_at=server_time(reply))
         self.changes += page != before
-        if before is None or page != before or page.etag != before.etag:
+        if before is None or page != before or (page.etag, page.modified) != (before.etag, before.modified):
             about = json.dumps({name: value for name, value in vars(page).items() if name != "body"})
             self._client.stores.remember(self._key(source, number), about, page.body)
         return page
@@ -187,6 +196,12 @@ def too_long() -> Unreadable:
     return Unreadable(
         f"A list on this pull request has over {MOST_PAGES * PAGE_SIZE:,} entries, t3poll's limit."
     )
+
+
+def _condition(before: Page | None, *, by_date: bool) -> dict[str, str]:
+    if before and before.modified and by_date:
+        return {"If-Modified-Since": before.modified}  # Alone, since an ETag would overrule it.
+    return {"If-None-Match": before.etag} if before and before.etag else {}
 
 
 def _url(source: Source[Item], number: int) -> str:

@@ -57,10 +57,12 @@ class Reading:
         versions = sorted(
             (key.name, each.version) for key, each in self.lists.items() if isinstance(key, Resource)
         )
-        jobs = sorted((key, each.version) for key, each in self.lists.items() if isinstance(key, int))
         protection = [branch.protection for branch in self.branch]
-        parts = (self.pull, self.merge_facts, versions, jobs, protection, sorted(self.unread))
-        return digest(*parts, self.base_reports, sorted(self.can_push))
+        parts = (self.pull, self.merge_facts, versions, protection, sorted(self.unread))
+        return f"{commit_ci.version(self.lists)} {digest(*parts, self.base_reports, sorted(self.can_push))}"
+
+    def has_the_ci_of(self, version: str) -> bool:
+        return version.startswith(commit_ci.version(self.lists))
 
     @property
     def trouble(self) -> T3pollError | None:

@@ -18,7 +18,7 @@ def _next_read(watch: Watch) -> float:
     moments = [watch.tick_at]
     if watch.look_at is not None:
         moments.append(watch.look_at)
-    if watch.in_fleet:  # Otherwise every tick is a read, so the full one can wait for it.
+    if watch.in_fleet:  # Otherwise the full read falls on a tick.
         moments.append(watch.sweep_at)
     if watch.nudged_at > watch.tried_at:
         moments.append(max(watch.nudged_at, watch.tried_at + 1))

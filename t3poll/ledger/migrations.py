@@ -123,6 +123,7 @@ _FORMAT_2 = (
     ALTER TABLE watches ADD by_hook INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE watches ADD retry_at REAL;
     ALTER TABLE watches ADD in_fleet INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE watches ADD outlook TEXT;
     ALTER TABLE watches ADD standing TEXT;
     ALTER TABLE watches ADD sent_standing TEXT;
     ALTER TABLE watches ADD awaits_base INTEGER NOT NULL DEFAULT 0;

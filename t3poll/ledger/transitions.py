@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from t3poll.ledger import history, unsent, watches
 from t3poll.ledger.due import due
 from t3poll.ledger.history import Kind
-from t3poll.ledger.watches import WAKES_AN_HOUR, Ending, Receipt, Watch
+from t3poll.ledger.watches import WAKES_AN_HOUR, Ending, Outlook, Receipt, Watch
 from t3poll.news.items import Label, News, Options
 
 if TYPE_CHECKING:  # `list` loads this module, and has no use for the rules.
@@ -111,7 +111,7 @@ def record_read(
     trouble: str | None,
     needs_token: bool,
 ) -> Watch:
-    """A poll that worked, but for `trouble`. `is_current` unless it left unread what a webhook asked for."""
+    """A poll that worked, but for `trouble`. `is_current` unless it only glanced, or a webhook wants more."""
     if trouble and trouble != watch.error:
         history.add(db, watch.id, now, Kind.ERROR, trouble)
     elif watch.error and not trouble:
@@ -156,8 +156,11 @@ def record_judgement(
     return _save(db, watch, after)
 
 
-def plan_reads(db: Connection, watch: Watch, *, tick_at: float, sweep_at: float, in_fleet: bool) -> Watch:
-    return _save(db, watch, replace(watch, tick_at=tick_at, sweep_at=sweep_at, in_fleet=in_fleet))
+def plan_reads(
+    db: Connection, watch: Watch, *, tick_at: float, sweep_at: float, in_fleet: bool, outlook: Outlook | None
+) -> Watch:
+    after = replace(watch, tick_at=tick_at, sweep_at=sweep_at, in_fleet=in_fleet, outlook=outlook)
+    return _save(db, watch, after)
 
 
 def record_failure(db: Connection, watch: Watch, fault: Fault, error: str, now: float) -> Watch:

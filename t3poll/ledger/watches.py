@@ -29,6 +29,15 @@ class Receipt(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Outlook:
+    """What can change next, as it was when the pull request was last judged."""
+
+    versions: dict[str, str]  # Of the pull request itself, and of the lists that are worth a glance.
+    requests: int  # That a glance at those lists takes.
+    ci_outline: str  # Empty unless CI is running.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Watch:
     """A row of `watches`, field for column."""
 
@@ -65,7 +74,8 @@ class Watch:
     tried_at: float
     last_poll: float
     version: str  # Of the reading that was judged last.
-    fingerprint: dict[str, str] = field(default_factory=dict)
+    fingerprint: dict[str, str] = field(default_factory=dict)  # In a fleet.
+    outlook: Outlook | None = None  # Otherwise.
 
     failures: int = 0
     error: str | None = None
@@ -98,6 +108,7 @@ _JSON_COLUMNS = {
     "standing": _record_column("where a merge stands", Standing),
     "sent_standing": _record_column("where a merge stands", Standing),
     "fingerprint": _JsonColumn(Format("a fingerprint"), dict, dict),
+    "outlook": _record_column("what can change next", Outlook),
     "recent_wakes": _JsonColumn(
         Format("the times of wakes"), lambda at: {"at": at}, lambda f: tuple(f["at"])
     ),
@@ -191,6 +202,13 @@ def needing_token(db: Connection) -> list[Watch]:
 def count_pulls(db: Connection, access: str, most: int) -> int:
     pulls = "SELECT DISTINCT node_id FROM watches WHERE ended_at IS NULL AND access = ? LIMIT ?"
     return int(db.execute(f"SELECT count(*) FROM ({pulls})", (access, most)).fetchone()[0])
+
+
+def paces(db: Connection, access: str, now: float) -> list[tuple[int, bool]]:
+    """For each pull request that is read with this access: its shortest interval, and whether it is busy."""
+    columns = "min(json_extract(options, '$.interval')), max(busy_until) > ?"
+    query = f"SELECT {columns} FROM watches WHERE ended_at IS NULL AND access = ? GROUP BY node_id"
+    return [(interval, bool(busy)) for interval, busy in db.execute(query, (now, access))]
 
 
 def pulls_at_tick(db: Connection, access: str, now: float) -> list[str]:

@@ -13,19 +13,22 @@ from t3poll.news.ci_results import Ci, Result, without_explained_runs
 from t3poll.news.hearing import Hearing
 from t3poll.news.items import Label, News
 from t3poll.news.quoting import quoted, quoted_list
-from t3poll.news.snapshot import CheckState, Resource
+from t3poll.news.snapshot import CheckState, Resource, epoch
 from t3poll.news.told import Streak, Told, ToldCi
 from t3poll.support.text import counted
 
 UNREPORTED_LIMIT = 15 * 60
 STALLED_LIMIT = 2 * 3600
+# Of the interval: 4.5 s and 15 s by default.
+_HOLDS_FOR = 0.075
+_LISTED_WITHIN = 0.25
 
 
 def judge_ci(hearing: Hearing, told: Told, assessment: Assessment) -> None:
     ci, conflicted, already = assessment.ci, told.merge.conflicted, len(hearing.news)
     # A conflict starts no workflows, so what has finished is not all of CI.
     closing = ci.complete and not conflicted and is_verdict_due(told.ci, ci)
-    closing = closing and hearing.has_settled(told.ci.since)
+    closing = closing and _has_held(hearing, told.ci, ci)
 
     failures = failures_to_tell(hearing, told.ci, ci, closing=closing)
     if failures:
@@ -56,7 +59,18 @@ def is_about_to_pass(hearing: Hearing, told: Told, ci: Ci) -> bool:
     conflicted = told.merge.conflicted or hearing.snapshot.mergeable is False
     if conflicted or hearing.hurried or ci.verdict != "passed":
         return False
-    return is_verdict_due(told.ci, ci) and not hearing.has_settled(told.ci.since)
+    return is_verdict_due(told.ci, ci) and not _has_held(hearing, told.ci, ci)
+
+
+def _has_held(hearing: Hearing, told: ToldCi, ci: Ci) -> bool:
+    """A workflow run says itself that it is over. After any other result, a next stage may be on its way."""
+    last = max(ci.results, key=lambda result: result.moved_at, default=None)
+    if hearing.baseline or not (last and last.run):
+        return hearing.has_settled(told.since)
+    began = min(told.since, *(epoch(result.run.started_at) for result in ci.results if result.run))
+    # A quick workflow can be over before the rest of a push's CI is listed.
+    all_listed_in = began + hearing.options.interval * _LISTED_WITHIN - told.since
+    return hearing.has_lasted(told.since, max(1, hearing.options.interval * _HOLDS_FOR, all_listed_in))
 
 
 def is_ci_coming(hearing: Hearing, told: Told, ci: Ci) -> bool:

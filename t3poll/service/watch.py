@@ -11,6 +11,7 @@ from t3poll.destinations.protocol import Address
 from t3poll.engine import schedule
 from t3poll.engine.addresses import save_address
 from t3poll.engine.consumer import ConsumerView
+from t3poll.engine.outlook import outlook_of
 from t3poll.engine.secrets import forget_unused
 from t3poll.github.access import Access
 from t3poll.github.failures import Unreadable
@@ -62,9 +63,9 @@ def register(
         address = bind(reference.url)
         afterwards.callback(hand_over, ledger, address)
         with ledger.read() as db:
-            in_fleet = watches.count_pulls(db, client.access.id, schedule.FLEET_SIZE) >= schedule.FLEET_SIZE
+            fleet = schedule.fleet_of(db, client.access.id, clock.now())
         # Taken before the lists are read, it spares the first poll from reading them again.
-        fingerprint = probe(client, [pull.node_id])[pull.node_id].fingerprint if in_fleet else {}
+        fingerprint = probe(client, [pull.node_id])[pull.node_id].fingerprint if fleet else {}
         fingerprint.pop(Part.PULL, None)
         reading = Reader(client, reference).at_once(pull)
         # Without these as a baseline, all that was ever posted would look new.
@@ -143,7 +144,9 @@ def _store(
         fingerprint=fingerprint,
         error=one_line(str(reading.trouble)) if reading.trouble else None,
     )
-    tick_at = schedule.next_tick(new, now, in_fleet=bool(fingerprint))
+    fleet = schedule.fleet_of(db, access.id, now) if fingerprint else None
+    new = replace(new, outlook=None if fleet else outlook_of(reading, new))
+    tick_at = schedule.next_tick(new, now, fleet)
     new = replace(new, tick_at=tick_at, sweep_at=schedule.next_sweep(new, now))
     return transitions.begin(db, new, judgement), True
 

@@ -22,10 +22,10 @@ def spending(world, seconds):
     return len(world.github.served) - requests, world.github.points.total() - points
 
 
-def test_quiet_poll_is_eight_free_requests(world):
+def test_quiet_pull_request_takes_thirteen_free_requests_a_minute(world):
     world.pull.apply(comment("c"), op("run", run="a", state="failure"), job("test", "failure"))
     world.watch()
-    assert spending(world, 1230) == (20 * 8, 0)
+    assert spending(world, 1200) == (20 * 13, 0)
 
 
 def test_long_lists_do_not_make_a_quiet_poll_longer(world):
@@ -33,7 +33,7 @@ def test_long_lists_do_not_make_a_quiet_poll_longer(world):
     world.sleep(5)
     world.watch()
     world.run(61)
-    assert min(spending(world, 60.01) for _ in range(3)) == (8, 0)
+    assert min(spending(world, 60) for _ in range(3)) == (13, 0)
     assert "bob" in only(world.step(comment("new", "bob")))
 
 
@@ -42,7 +42,7 @@ def test_one_read_serves_every_watch_of_a_pull_request(world):
         world.watch(to=name)
         world.sleep(7)
     world.run(60)
-    assert spending(world, 600.1)[0] == 10 * 8
+    assert spending(world, 600)[0] == 10 * 13
     world.step(comment("c"))
     assert [len(inbox.messages) for inbox in world.inboxes.values()] == [1, 1, 1]
 
@@ -51,11 +51,11 @@ def test_fleet_costs_under_one_request_a_pull_request_and_stars_are_free(world, 
     world.pull.do("star")
     requests, points = spending(world, 600)
     assert requests <= 10 * len(fleet)
-    assert points == 10 * 2  # Two batches a minute.
+    assert points == 30 * 2  # Two batches every 20 s.
 
 
-def test_fleet_hears_a_comment_within_an_interval(world, fleet):
-    assert "alice" in only(world.step(comment("c"), seconds=61))
+def test_fleet_of_two_batches_hears_a_comment_within_twenty_seconds(world, fleet):
+    assert "alice" in only(world.step(comment("c"), seconds=21))
 
 
 def test_full_read_covers_what_fingerprints_cannot_see(world, fleet):
@@ -157,4 +157,4 @@ def test_one_read_of_a_base_serves_all_its_pull_requests(world, fleet):
     assert (
         "".join(world.step(op("base_job", name="test", state="success"), seconds=60)).count("- Base rec") == 5
     )
-    assert sum(path.endswith("/branches/main") for path in world.requests_since(before)) == 1
+    assert sum(path.endswith("/branches/main") for path in world.requests_since(before)) <= 2

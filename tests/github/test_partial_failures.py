@@ -140,7 +140,7 @@ def test_failing_query_leaves_the_others_alone(world):
 
 
 def test_enterprise_server_3_12_answers_every_query(world, monkeypatch):
-    monkeypatch.setattr("t3poll.engine.schedule.FLEET_SIZE", 0)
+    monkeypatch.setattr("t3poll.engine.schedule.MOST_REQUESTS", 0)
     world.github.is_enterprise_3_12 = True
     world.pull.apply(op("require", contexts=[], resolved=True), op("inline", id="i", by="alice", body="Why?"))
     world.pull.do("mergeable", value=True, state="blocked")
@@ -151,7 +151,7 @@ def test_enterprise_server_3_12_answers_every_query(world, monkeypatch):
     world.run(full_read_at - world.now + 61)
     before = len(world.github.served)
     world.run(180)
-    assert world.requests_since(before).count("/graphql") == 3
+    assert world.requests_since(before).count("/graphql") == 18
     assert not any(path.endswith("/pulls/12") for path in world.requests_since(before))
 
 

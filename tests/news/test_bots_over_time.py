@@ -28,9 +28,9 @@ def watch_while_ci_runs(world, **choices):
 
 
 def test_doubtful_post_wakes_once_after_ten_minutes_of_ci(world):
-    watch_while_ci_runs(world, interval=360)  # While CI runs, it polls every minute.
-    assert world.step(NOTE, seconds=10.9 * MINUTE) == []
-    assert "owners[bot]" in only(world.run(10))
+    watch_while_ci_runs(world, interval=360)  # It sees a comment within a minute.
+    assert world.step(NOTE, seconds=10 * MINUTE) == []
+    assert "owners[bot]" in only(world.run(MINUTE))
     assert "owners[bot]" not in only(world.step(*green()))
     assert "rides along with the next wake: neither a finding nor plain noise, while CI" in logged()
     assert "It wakes: it has waited 10 minutes for CI." in logged()

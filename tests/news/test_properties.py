@@ -158,11 +158,15 @@ def test_unchanged_pull_request_never_wakes(world, before, after):
 
 
 @seeded(40)
-@given(st.lists(CI_CHANGE, min_size=1, max_size=3), st.integers(0, 7))
-def test_ci_passed_is_sent_only_when_all_has_finished_well(world, changes, after_requests):
-    """CI turns green, and the changes land while the poll that sees that is under way."""
+@given(st.lists(CI_CHANGE, min_size=1, max_size=3), st.integers(0, 7), st.booleans())
+def test_ci_passed_is_sent_only_when_all_has_finished_well(world, changes, after_requests, by_a_glance):
+    """CI turns green, and the changes land while the poll that sees that is under way, or the next."""
     history = History(world)
     world.watch()
+    if by_a_glance:  # They can land after it, when a job that has ended can no longer change.
+        changes = [("rerun",) if change[0] == "job" else change for change in changes]
+    else:
+        world.sleep(60)
     history.apply(("finish",))
     landed = land_mid_poll(world, history, changes, after_requests)
     passed = "CI passed" in "".join(world.run(41))

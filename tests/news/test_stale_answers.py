@@ -68,7 +68,7 @@ def headlines(world, steps, *, number, stale_share):
 @pytest.mark.parametrize("seed", range(HISTORIES))
 def test_stale_answers_add_no_wake_and_lose_none(world, monkeypatch, seed):
     if seed % 2:
-        monkeypatch.setattr("t3poll.engine.schedule.FLEET_SIZE", 0)
+        monkeypatch.setattr("t3poll.engine.schedule.MOST_REQUESTS", 0)
     world.github.faults.stale_seconds = LAG
     world.github.faults.random.seed(seed)
     steps = list(history(Random(seed)))

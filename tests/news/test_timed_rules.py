@@ -5,9 +5,10 @@ MINUTE = 60
 
 
 def polls_in(world, seconds):
+    """Those that ask about the checks."""
     before = len(world.github.served)
     assert world.run(seconds) == []
-    return sum(path.endswith("/pulls/12") for path in world.requests_since(before))
+    return sum(path.endswith("/check-runs") for path in world.requests_since(before))
 
 
 def test_later_failure_is_told_after_five_minutes(world):
@@ -49,16 +50,16 @@ def test_conflict_explains_missing_ci(world):
 def test_stalled_ci_blocks_after_two_hours_and_polling_slows(world):
     world.pull.apply(*running("test"))
     world.watch(interval=3600)
-    assert polls_in(world, 119 * MINUTE) == 11
+    assert polls_in(world, 119 * MINUTE) > 50
     assert "nothing has moved for 2 hours" in only(world.run(2 * MINUTE))
     assert polls_in(world, 180 * MINUTE) == 3
 
 
-def test_gap_is_a_sixth_for_ten_minutes_after_a_change(world):
+def test_every_list_is_asked_about_four_times_as_often_for_ten_minutes_after_a_change(world):
     world.watch()
-    assert polls_in(world, 181) == 3
+    assert polls_in(world, 180) == 3
     world.step(op("push"), seconds=61)
-    assert polls_in(world, 120) == 12
+    assert polls_in(world, 120) == 8
     world.run(9 * MINUTE)
     assert polls_in(world, 180) == 3
 
@@ -66,6 +67,7 @@ def test_gap_is_a_sixth_for_ten_minutes_after_a_change(world):
 def test_bot_edit_waits_until_it_stops_changing(world):
     world.pull.apply(comment("c", "robot[bot]", "Found 0 problems."), *running("test"))
     world.watch()
+    world.sleep(60)  # No glance sees an edit, so a whole read has to find the first.
     for count in range(1, 5):
         assert world.step(comment("c", "robot[bot]", f"Found {count} problems."), seconds=10) == []
     assert "robot[bot], edited" in only(world.run(11))
@@ -81,7 +83,7 @@ def test_summary_edit_long_after_the_review_is_news(world):
 
 def test_stuck_placeholder_is_told_once(world):
     world.watch(interval=600)
-    assert world.step(comment("c", "claude[bot]", "Claude Code is working…"), seconds=39 * MINUTE) == []
+    assert world.step(comment("c", "claude[bot]", "Claude Code is working…"), seconds=30 * MINUTE) == []
     assert "in progress for 30 minutes" in only(world.run(90 * MINUTE))
 
 
@@ -89,8 +91,8 @@ def test_reminder_fires_once_for_each_silence(world):
     world.watch(remind="30m", interval=3600)
     assert world.run(29 * MINUTE) == []
     assert "Reminder" in only(world.run(120 * MINUTE))
-    assert "Comment" in only(world.step(comment("c")))
-    assert world.run(29 * MINUTE) == []
+    assert "Comment" in only(world.step(comment("c"), seconds=10 * MINUTE))
+    assert world.run(world.inbox.times[-1] + 29 * MINUTE - world.now) == []
     assert "Reminder" in only(world.run(2 * MINUTE))
 
 

@@ -38,7 +38,7 @@ LOOPS = {"agent-on-another-account", "machine-user-escapes-loop-guard"}
 
 @pytest.mark.parametrize("name", sorted(TIMELINES.keys() - BLIND - LOOPS))
 def test_timeline_among_many_pull_requests(world, name, monkeypatch):
-    monkeypatch.setattr("t3poll.engine.schedule.FLEET_SIZE", 0)
+    monkeypatch.setattr("t3poll.engine.schedule.MOST_REQUESTS", 0)
     fingerprints = []
 
     def note_fingerprints(request, answer):

@@ -6,7 +6,8 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from email.utils import formatdate
+from datetime import datetime
+from email.utils import format_datetime, formatdate, parsedate_to_datetime
 from hashlib import sha256
 from threading import RLock
 from typing import Self
@@ -194,7 +195,7 @@ class GitHubSimulator:
             self._logs[f"/{found.job['id']}"] = found.job
             return Response(302, headers={"Location": f"{self._log_server.url}/{found.job['id']}"})
         if not isinstance(found, Listed):
-            return _conditional(request, found)
+            return _conditional(request, found, modified=found.get("updated_at"))
         size, number = min(100, int(request.query.get("per_page", 30))), int(request.query.get("page", 1))
         page = [found.render(record) for record in found.records[(number - 1) * size : number * size]]
         response = _conditional(
@@ -220,10 +221,16 @@ def _message(status: int, text: str) -> Response:
     return json_response({"message": text}, status)
 
 
-def _conditional(request: Request, value: object) -> Response:
+def _conditional(request: Request, value: object, *, modified: str | None = None) -> Response:
     body = json.dumps(value).encode()
     etag = f'W/"{sha256(request.headers["Authorization"].encode() + body).hexdigest()}"'
     headers = {"ETag": etag, "Cache-Control": "private, max-age=60"}
-    if request.headers.get("If-None-Match") == etag:
+    is_known = request.headers.get("If-None-Match") == etag
+    if modified:
+        moment = datetime.fromisoformat(modified)
+        headers["Last-Modified"] = format_datetime(moment, usegmt=True)
+        if "If-Modified-Since" in request.headers and "If-None-Match" not in request.headers:
+            is_known = moment <= parsedate_to_datetime(request.headers["If-Modified-Since"])
+    if is_known:
         return Response(304, headers=headers)
     return Response(200, body, headers | {"Content-Type": "application/json; charset=utf-8"})
