@@ -2,10 +2,11 @@
 
 import json
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -22,8 +23,9 @@ from t3poll.simulator.t3 import T3Simulator
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
-from t3poll.support.files import write_private
+from t3poll.support.files import private_folder, write_private
 from t3poll.support.processes import bare_environment
+from t3poll.support.system import system
 
 _WHOLE_LOG = 500
 _WORDING = {
@@ -88,15 +90,18 @@ def _wait_for(condition: Callable[[], bool], what: str) -> None:
 @contextmanager
 def _scratch_home(variables: Mapping[str, str]) -> Iterator[Path]:
     """None of the user's state, tokens or settings is read or touched."""
-    with tempfile.TemporaryDirectory(prefix="t3poll-demo-", ignore_cleanup_errors=True) as folder:
-        kept = bare_environment()
-        os.environ.clear()
-        os.environ.update(kept | dict(variables), T3POLL_HOME=folder, GH_CONFIG_DIR=folder)
-        try:
-            yield Path(folder)
-        finally:
-            stop(None, Path(folder))
-            _wait_for(lambda: list_watches()["worker"]["pid"] is None, "exit")
+    kept = bare_environment()
+    home = private_folder(Path(tempfile.gettempdir(), f"t3poll-demo-{os.urandom(6).hex()}"))
+    os.environ.clear()
+    os.environ.update(kept | dict(variables), T3POLL_HOME=str(home), GH_CONFIG_DIR=str(home))
+    try:
+        yield home
+    finally:
+        stop(None, home)
+        _wait_for(lambda: list_watches()["worker"]["pid"] is None, "exit")
+        # The consumer gives up its lock a moment before it closes its files.
+        with suppress(OSError):
+            system.when_free(lambda: shutil.rmtree(home))
 
 
 def _describe(changes: list[dict[str, Any]]) -> str:

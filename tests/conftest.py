@@ -11,7 +11,7 @@ KEPT_VARIABLES = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "TMPDIR", "
 def home(tmp_path, monkeypatch):
     """The state folder. No test can find this machine's tokens, agent CLIs, `gh` or T3."""
     for name in list(os.environ):
-        if name.upper() not in KEPT_VARIABLES and not name.startswith("PYTEST_"):
+        if name.upper() not in KEPT_VARIABLES and not name.startswith(("PYTEST_", "WINE")):
             monkeypatch.delenv(name)
     user, programs = tmp_path / "user", tmp_path / "bin"
     user.mkdir()

@@ -18,6 +18,17 @@ sys.argv[0] = sys.argv[0].removesuffix(".exe")
 sys.stdout.reconfigure(newline="\\n")
 sys.stderr.reconfigure(newline="\\n")
 """
+# The lines of npm's batch file that say what it runs.
+NPM_SHIM = r"""@ECHO off
+SET dp0=%~dp0
+IF EXIST "%dp0%\node.exe" (
+  SET "_prog=%dp0%\node.exe"
+) ELSE (
+  SET "_prog=node"
+  SET PATHEXT=%PATHEXT:;.JS;=;%
+)
+endLocal & goto #_undefined_# 2>NUL || title %COMSPEC% & "%_prog%"  "%dp0%\TARGET" %*
+"""
 
 
 def stand_in(name, source):
@@ -38,6 +49,20 @@ def stand_in(name, source):
     path = path.with_name(f"{path.name}.exe")
     path.write_bytes(files("distlib").joinpath("t64.exe").read_bytes() + shebang + archive.getvalue())
     return path
+
+
+def as_npm_installs(name, source):
+    """As `stand_in`, behind what npm puts on PATH. On Windows that is a batch file, which runs `node`."""
+    programs = Path(os.environ["PATH"])
+    script = programs / "node_modules" / name
+    if sys.platform != "win32":
+        (programs / name).symlink_to(stand_in(script, source))
+        return
+    script.parent.mkdir(exist_ok=True)
+    script.write_text(source, encoding="utf-8")
+    stand_in("node", "import runpy; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')")
+    (programs / name).write_text("#!/bin/sh\n")
+    (programs / f"{name}.cmd").write_text(NPM_SHIM.replace("TARGET", rf"node_modules\{name}"))
 
 
 def real_git():

@@ -2,10 +2,8 @@
 
 import os
 import re
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from t3poll.agents.child import MARK
@@ -13,6 +11,7 @@ from t3poll.agents.launch import Launch
 from t3poll.agents.registry import PROVIDERS, adapter_for
 from t3poll.agents.settings import AgentSettings
 from t3poll.support.errors import T3pollError
+from t3poll.support.processes import find_program
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +37,8 @@ def availability(
     provider: str, settings: AgentSettings, environ: Mapping[str, str] = os.environ
 ) -> Availability:
     adapter, own = adapter_for(provider), settings.provider(provider)
-    program = _find(own.binary or adapter.program, {**environ, **own.environment}) if own.enabled else None
+    wanted = own.enabled and (own.binary or adapter.program)
+    program = find_program(wanted, {**environ, **own.environment}) if wanted else None
     return Availability(
         provider=provider,
         title=adapter.title,
@@ -72,11 +72,3 @@ def prepare(provider: str, settings: AgentSettings, environ: Mapping[str, str] =
     environment |= own.environment
     adapter.prepare_environment(own.particular, environment)
     return Launch(adapter=adapter, program=found.program, arguments=own.arguments, environment=environment)
-
-
-def _find(program: str, environ: Mapping[str, str]) -> str | None:
-    # A relative entry on PATH would let the open repository supply the CLI. Links stay: upgrades move them.
-    folders = [folder for folder in environ.get("PATH", "").split(os.pathsep) if Path(folder).is_absolute()]
-    wanted = Path(program).expanduser()
-    candidates = [wanted] if wanted.is_absolute() else [Path(folder, wanted) for folder in folders]
-    return next(filter(None, (shutil.which(str(candidate)) for candidate in candidates)), None)

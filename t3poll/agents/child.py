@@ -1,10 +1,7 @@
 """A child process: its output as lines in bounded memory, and the end of its whole tree."""
 
-import os
 import queue
-import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +10,9 @@ from pathlib import Path
 from typing import IO, Literal
 
 import psutil
+
+from t3poll.support.processes import startable
+from t3poll.support.system import system
 
 Pipe = Literal["stdout", "stderr"]
 
@@ -26,14 +26,14 @@ _PATIENCE_BEFORE_KILL = 3.0
 class Child:
     def __init__(self, command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> None:
         self._process = subprocess.Popen(
-            command,
+            startable(command, environment),
             cwd=folder,
             env=environment,
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            start_new_session=True,
+            **system.APART,
         )
         self.pid = self._process.pid
         self._chunks: queue.Queue[tuple[Pipe, bytes]] = queue.Queue(maxsize=16)
@@ -90,9 +90,7 @@ class Child:
         if self.exit_code is not None:
             return
         end_processes(tree_of(self.pid))
-        if sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(self.pid, signal.SIGKILL)
+        system.kill_group(self.pid)
         self._process.wait()
 
     def _feed(self, pipe: IO[bytes]) -> None:

@@ -14,7 +14,8 @@ import psutil
 from t3poll.agents import state_files
 from t3poll.agents.child import MARK, end_processes, tree_of
 from t3poll.support import processes
-from t3poll.support.files import write_private
+from t3poll.support.files import read_private, write_private
+from t3poll.support.system import system
 
 
 class CallingTurn(NamedTuple):
@@ -31,22 +32,15 @@ class Guard:
         self._watcher: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> None:
-        if sys.platform != "win32":
-            # A shell waits at a tenth of what Python would cost. Only our death ends its input with no line.
-            self._watcher = subprocess.Popen(
-                [
-                    "/bin/sh",
-                    "-c",
-                    'read -r _ || exec "$@"',
-                    "sh",
-                    *processes.module_command(__name__, self.mark),
-                ],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                env=processes.bare_environment(),
-                start_new_session=True,
-            )
+        # Only our death ends its input with no line.
+        self._watcher = subprocess.Popen(
+            system.at_end_of_input(processes.module_command(__name__, self.mark)),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=processes.bare_environment(),
+            **system.APART,
+        )
 
     def note_session(self, name: str, cli: int) -> None:
         with suppress(OSError):  # A full disk is no reason to cut the agent off.
@@ -63,8 +57,9 @@ class Guard:
 def calling_turn(environ: Mapping[str, str]) -> CallingTurn | None:
     if re.fullmatch(r"\w+", mark := environ.get(MARK, "")):
         with suppress(FileNotFoundError, psutil.Error):
-            cli, _, session = _note(mark).read_text().partition(" ")
-            return CallingTurn(session, psutil.Process(int(cli)).environ())
+            cli, _, session = read_private(_note(mark)).partition(" ")
+            # macOS shows a protected program's as empty.
+            return CallingTurn(session, psutil.Process(int(cli)).environ() or environ)
     return None
 
 

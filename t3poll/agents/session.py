@@ -8,7 +8,7 @@ from t3poll.agents import state_files, traces
 from t3poll.agents.launch import Launch
 from t3poll.support import clock
 from t3poll.support.caller import Caller
-from t3poll.support.files import write_private
+from t3poll.support.files import read_private, write_private
 from t3poll.support.locks import Lock
 
 _KEPT_CHATS = 1000
@@ -66,7 +66,7 @@ class Session:
     def mode(self) -> str | None:
         """The mode that it last ran in, in its adapter's words."""
         path = state_files.session_file("chats", self.name)
-        return path.read_text() or None if path.exists() else None
+        return read_private(path) or None if path.exists() else None
 
     def own_arguments(self) -> list[str]:
         """Those arguments of its running process that a resumed turn needs, to be allowed the same."""
@@ -103,7 +103,7 @@ class Session:
     def chat_cli(self) -> int | None:
         """The process of a chat's turn, while it runs."""
         try:
-            pid, since = self.chat_lock.with_suffix(".cli").read_text().split()
+            pid, since = read_private(self.chat_lock.with_suffix(".cli")).split()
         except FileNotFoundError:
             return None
         return int(pid) if traces.runs(int(pid), since=float(since)) else None

@@ -2,8 +2,6 @@
 
 import hashlib
 import os
-import shutil
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,9 +13,9 @@ from t3poll.agents.hooks import Hook, Programs
 from t3poll.agents.registration import NAME, McpServer, ServerEntry
 from t3poll.edits.documents import Keys, Plan, SettingsFile
 from t3poll.support.errors import T3pollError
+from t3poll.support.processes import find_program
+from t3poll.support.system import system
 from t3poll.support.text import one_line
-
-_HOME = "USERPROFILE" if sys.platform == "win32" else "HOME"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,8 +82,7 @@ class T3Provider(ABC):
     def is_installed(self, plan: Plan) -> bool:
         # The desktop app takes its PATH from a login shell after it has started.
         folders = os.pathsep.join(environ.get("PATH", "") for environ in (self.host.environ, os.environ))
-        program = Path(self._setting(plan, "binaryPath") or self.provider).expanduser()
-        return bool(shutil.which(str(program), path=folders))
+        return bool(find_program(self._setting(plan, "binaryPath") or self.provider, {"PATH": folders}))
 
     def configuration(self, plan: Plan) -> str:
         """T3 restarts the provider when this changes."""
@@ -167,7 +164,7 @@ class T3Provider(ABC):
         return self.host.environ.get(name, "").strip() if own is None else own
 
     def _as_t3_finds(self, named: str, mend: str) -> Path:
-        home, theirs = Path(named), Path(self.host.environ.get(_HOME) or Path.home())
+        home, theirs = Path(named), Path(self.host.environ.get(system.HOME_VARIABLE) or Path.home())
         if home.parts[:1] == ("~",) and theirs.resolve() == Path.home().resolve():
             return home.expanduser()
         if not home.is_absolute():

@@ -1,9 +1,7 @@
 """Reading what the CLIs leave on disk, and reaching their processes. Nothing here writes to their files."""
 
 import json
-import socket
 import sqlite3
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
@@ -11,15 +9,16 @@ from typing import Any
 
 import psutil
 
-from t3poll.agents.child import is_alive
+from t3poll.agents.child import is_alive, tree_of
 from t3poll.support.errors import T3pollError
+from t3poll.support.system import system
 
 _BLOCK = 262_144
 _START_SLACK = 60
 
 
 def user_home(environ: Mapping[str, str]) -> Path:
-    return Path(environ.get("USERPROFILE" if sys.platform == "win32" else "HOME") or Path.home())
+    return Path(environ.get(system.HOME_VARIABLE) or Path.home())
 
 
 def newest_rows(path: Path | None, needle: str) -> Iterator[dict[str, Any]]:
@@ -51,13 +50,13 @@ def registered_processes(registry: Path, socket_field: str) -> Iterator[dict[str
     """The entries of a folder in which each running CLI keeps a file. A killed one leaves its file behind."""
     for path in sorted(registry.glob("*.json")):
         with suppress(FileNotFoundError):
-            entry = json_object(path.read_bytes())
+            entry = json_object(system.when_free(path.read_bytes))
             if not isinstance(pid := entry.get("pid"), int) or not runs(pid):
                 continue
             started = entry.get("startedAt")
             same = not isinstance(started, int | float) or runs(pid, since=started / 1000)
             # A clock that has jumped makes a process look younger, but its inbox still answers.
-            if same or post_line(entry.get(socket_field), None):
+            if same or post_lines(entry.get(socket_field)):
                 yield entry
 
 
@@ -76,24 +75,23 @@ def command_line(pid: int) -> list[str]:
     return []
 
 
+def environments_under(pid: int | None) -> Iterator[Mapping[str, str]]:
+    """Of what this process has started, where they can be read."""
+    for process in tree_of(pid)[1:] if pid else ():
+        with suppress(psutil.Error, OSError):
+            yield process.environ()
+
+
 def is_ancestor(pid: object) -> bool:
     return any(str(parent.pid) == str(pid) for parent in psutil.Process().parents())
 
 
-def post_line(inbox: object, message: Mapping[str, Any] | None) -> bool:
-    """Write one line to a local socket or named pipe. False means that no whole line was written."""
-    line = f"{json.dumps(message)}\n".encode() if message else b""
+def post_lines(inbox: object, *messages: Mapping[str, Any]) -> bool:
+    """Write a line for each to a local socket or named pipe. False if the last was not written whole."""
     if not isinstance(inbox, str):
         return False
     try:
-        if sys.platform == "win32":
-            with Path(inbox).open("r+b") as pipe:
-                pipe.write(line)
-        else:
-            with socket.socket(socket.AF_UNIX) as connection:
-                connection.settimeout(3)
-                connection.connect(inbox)
-                connection.sendall(line)
+        system.send_locally(inbox, "".join(f"{json.dumps(each)}\n" for each in messages).encode(), seconds=3)
     except OSError:
         return False
     return True

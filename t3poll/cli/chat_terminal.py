@@ -15,6 +15,7 @@ from t3poll.cli.chat_view import TurnDisplay
 from t3poll.cli.chat_wakes import WakeDisplay
 from t3poll.service.chat import CLEAR, Answer, Conversation
 from t3poll.support.errors import T3pollError
+from t3poll.support.system import system
 from t3poll.support.text import printable
 
 _HELP = (
@@ -150,7 +151,5 @@ class TerminalChat:
 
 def _drop_typing_ahead() -> None:
     """What was typed before the question was on the screen is no answer to it."""
-    if sys.platform != "win32" and sys.stdin.isatty():
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    if sys.stdin.isatty():
+        system.drop_typed_input()

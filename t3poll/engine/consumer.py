@@ -10,7 +10,7 @@ from t3poll import __version__
 from t3poll.engine.installation import Installation, own_installation
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
-from t3poll.support.files import write_private
+from t3poll.support.files import read_private, write_private
 from t3poll.support.locks import Lock, locked
 
 TAKE_OVER = "--take-over"
@@ -71,7 +71,7 @@ def running() -> Consumer | None:
     if not consumer_lock().is_held():
         return None
     try:
-        record = json.loads(_record_path().read_bytes())
+        record = json.loads(read_private(_record_path()))
         consumer = Consumer(record["pid"], record["version"], record["foreground"])
         if record.get("format") == _FORMAT and record["installation"]:
             return consumer._replace(installation=Installation(**record["installation"]))

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
@@ -16,7 +15,7 @@ from t3poll.github.hosts import api_urls, gh_hosts_file, gh_logins, is_cloud
 from t3poll.support.environment import path_variable, state_home, variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text, write_private
-from t3poll.support.processes import bare_environment, run_program
+from t3poll.support.processes import bare_environment, find_program, run_program
 
 _TOKEN = re.compile(r"[!-~]{1,4096}")
 _KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "XDG_DATA_HOME", "XDG_STATE_HOME")
@@ -52,7 +51,7 @@ class Access:
         authorities = next(filter(None, map(path_variable, _AUTHORITY_VARIABLES)), None)
         name = next((name for name in token_variables(host) if variable(name)), None)
         hosts_file = gh_hosts_file()
-        gh = None if name else shutil.which("gh")
+        gh = None if name else find_program("gh")
         keyring = {name: os.environ[name] for name in _KEYRING_VARIABLES if name in os.environ}
         return cls(
             host=host,

@@ -1,12 +1,12 @@
 """Which GitHub hosts the user has named, and where their APIs are."""
 
-import sys
 from pathlib import Path
 
 from t3poll.github.reference import GITHUB, default_host, host_name
 from t3poll.support.environment import path_variable, variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text
+from t3poll.support.system import system
 
 
 def gh_hosts_file() -> Path:
@@ -14,7 +14,7 @@ def gh_hosts_file() -> Path:
         return folder / "hosts.yml"
     if folder := path_variable("XDG_CONFIG_HOME"):
         return folder / "gh" / "hosts.yml"
-    if sys.platform == "win32" and (folder := path_variable("APPDATA")):
+    if system.APPLICATION_DATA_VARIABLE and (folder := path_variable(system.APPLICATION_DATA_VARIABLE)):
         return folder / "GitHub CLI" / "hosts.yml"
     return Path.home() / ".config" / "gh" / "hosts.yml"
 

@@ -1,13 +1,12 @@
 """Installing the extension with an editor's own command line."""
 
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from t3poll.sidebar import vsix
 from t3poll.support.errors import T3pollError
-from t3poll.support.processes import run_program
+from t3poll.support.processes import find_program, run_program
 from t3poll.support.text import one_line
 
 EDITORS = ("code", "cursor", "code-server")
@@ -16,8 +15,10 @@ _TIME_LIMIT = 180
 
 def find(named: str | None) -> str:
     """The editor that was named, or the only one on PATH."""
+    if named and Path(named).name != named:
+        named = str(Path(named).expanduser().absolute())
     candidates = (named,) if named else EDITORS
-    found = {name: path for name in candidates if (path := shutil.which(name))}
+    found = {name: path for name in candidates if (path := find_program(name))}
     if not found:
         raise T3pollError(
             f"No editor's command was found ({', '.join(candidates)}).",

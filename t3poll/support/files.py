@@ -1,16 +1,22 @@
 """Files that only their owner may read, and files that people edit."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from t3poll.support.errors import T3pollError
+from t3poll.support.system import system
 
 
 def private_folder(path: Path) -> Path:
     """Create `path`, and any missing parent, closed to other users from the start."""
     if not path.is_dir():
         private_folder(path.parent)
-        path.mkdir(mode=0o700, exist_ok=True)
+        try:
+            system.make_private_folder(path)
+        except FileExistsError:
+            if not path.is_dir():
+                raise
     return path
 
 
@@ -19,7 +25,8 @@ def private_file(path: Path) -> Path:
     # Opening an existing database and closing it again would drop this process's locks on it.
     if not path.exists():
         private_folder(path.parent)
-        path.touch(mode=0o600)
+        with suppress(FileExistsError):
+            os.close(system.create_private(path.resolve()))  # It may be a link to a missing file.
     return path
 
 
@@ -27,19 +34,24 @@ def write_private(path: Path, text: str) -> None:
     """Replace `path` in one step: a reader, or a crash, finds the old text or the new."""
     draft = private_folder(path.parent) / f".{path.name}.{os.urandom(6).hex()}"
     try:
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with os.fdopen(system.create_private(draft), "wb") as file:
             file.write(text.encode())
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        system.when_free(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
+
+
+def read_private(path: Path) -> str:
+    """What `write_private` wrote, also while another process is replacing it."""
+    return system.when_free(path.read_bytes).decode()
 
 
 def read_text(path: Path, *, limit: int = 4_000_000) -> str:
     """The text of a file that people edit, without a BOM and with its line ends as they are."""
     try:
-        with path.open("rb") as file:
+        with system.when_free(lambda: path.open("rb")) as file:
             data = file.read(limit + 1)
         if len(data) > limit:
             raise T3pollError(f"{path} is larger than {limit:,} bytes.", "Check that it is the right file.")

@@ -2,29 +2,53 @@
 
 import errno
 import os
+import re
 import shlex
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from t3poll.support.environment import state_home
 from t3poll.support.files import private_file
+from t3poll.support.system import system
 
 # Isolated mode also drops the user's site-packages, where `pip install --user` puts us.
 _BOOT = """\
-import os, runpy, sys
-_, root, detach, *sys.argv = sys.argv
-if detach == 'detach' and hasattr(os, 'fork') and os.fork(): os._exit(0)
+import runpy, sys
+_, root, *sys.argv = sys.argv
 if root not in sys.path: sys.path.insert(0, root)
 runpy.run_module(sys.argv[0], run_name='__main__')""".replace("\n", r"\n")
 
-_KEPT_VARIABLES = frozenset(
-    {"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH"}
-    | {"SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"}
-)
+_FOR_A_SHELL = re.compile(r"[%&|<>^\r\n]")
+
+
+def find_program(name: str, environ: Mapping[str, str] = os.environ) -> str | None:
+    """The program at this absolute path, or of this name on PATH. Links stay, since upgrades move them."""
+    # The current folder, or a relative entry on PATH, would let the open repository supply the program.
+    wanted = Path(name).expanduser()
+    places = [wanted, *(Path(folder, wanted) for folder in os.get_exec_path(environ))]
+    found = (system.program_at(place) for place in places if place.is_absolute())
+    return next((str(program) for program in found if program), None)
+
+
+def takes_any_text(program: str, environ: Mapping[str, str]) -> bool:
+    """False for a batch file whose arguments cmd.exe must read."""
+    return system.without_shell(program, partial(find_program, environ=environ)) is not None
+
+
+def startable(command: Sequence[str], environ: Mapping[str, str]) -> list[str]:
+    """`command` for `subprocess`, such that the program gets its arguments as they are."""
+    name, *arguments = command
+    if not (program := name if Path(name).is_absolute() else find_program(name, environ)):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+    words = system.without_shell(program, partial(find_program, environ=environ))
+    if not words and _FOR_A_SHELL.search(" ".join([program, *arguments])):
+        cause = "it is a batch file, and cmd.exe would act on a line break or one of %&|<>^ in its command"
+        raise OSError(errno.EINVAL, cause, program)
+    return [*(words or [program]), *arguments]
 
 
 def run_program(
@@ -37,7 +61,7 @@ def run_program(
     """With no input and no window. An OSError means that it did not start, or a TimeoutError did not end."""
     try:
         return subprocess.run(
-            command,
+            startable(command, os.environ if environment is None else environment),
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,
@@ -45,7 +69,7 @@ def run_program(
             encoding="utf-8",
             errors="replace",
             timeout=seconds,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            **system.UNSEEN,
         )
     except subprocess.TimeoutExpired:
         raise TimeoutError(errno.ETIMEDOUT, f"it took over {seconds:g} s", command[0]) from None
@@ -56,16 +80,15 @@ def shell_line(words: Sequence[str]) -> str:
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
-def module_command(module: str, *arguments: str, detach: bool = False) -> list[str]:
+def module_command(module: str, *arguments: str) -> list[str]:
     """A command that runs `module` from this installation, never from a `tasks.py` lying around."""
     root = str(Path(__file__).parents[2])
-    mode = "detach" if detach else "stay"
-    return [sys.executable, "-I", "-c", f'exec("{_BOOT}")', root, mode, module, *arguments]
+    return [sys.executable, "-I", "-c", f'exec("{_BOOT}")', root, module, *arguments]
 
 
 def bare_environment() -> dict[str, str]:
     """No secret and no setting of the caller's: work must not depend on who happened to start it."""
-    kept = {name: value for name, value in os.environ.items() if name.upper() in _KEPT_VARIABLES}
+    kept = {name: value for name, value in os.environ.items() if name in system.NEEDED_VARIABLES}
     return kept | {"T3POLL_HOME": str(state_home())}
 
 
@@ -73,28 +96,8 @@ def start_detached(
     module: str, *arguments: str, log: Path, environment: Mapping[str, str] | None = None
 ) -> bool:
     """Start `module` out of reach of the caller's exit. True once it has called `report_ready`."""
-    detached: dict[str, Any]
-    if sys.platform == "win32":
-        detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-    else:
-        # With the fork in `_BOOT` this is a double fork: OpenCode kills what is only in a new session.
-        detached = {"start_new_session": True}
-    with private_file(log).open("ab") as errors:
-        child = subprocess.Popen(
-            module_command(module, *arguments, detach=True),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            cwd=log.parent,
-            env=bare_environment() if environment is None else environment,
-            **detached,
-        )
-    assert child.stdout
-    with child.stdout:
-        ready = bool(child.stdout.readline())
-    if sys.platform != "win32":
-        child.wait()
-    return ready
+    environment = bare_environment() if environment is None else environment
+    return system.start_detached(module_command(module, *arguments), private_file(log), environment)
 
 
 def report_ready() -> None:

@@ -8,12 +8,12 @@ import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
 from t3poll import __version__
 from t3poll.support.errors import T3pollError
+from t3poll.support.system.certificates import trust
 from t3poll.support.text import one_line
 
 # Where click and rich are installed, httpx loads its own command line too, which doubles its cost.
@@ -60,21 +60,6 @@ def checked_url(url: str, setting: str) -> str:
     return url.rstrip("/")
 
 
-@cache
-def trust(authorities: str | None, folder: str | None) -> ssl.SSLContext:
-    """The system's authorities, certifi's (some Pythons see no others) and the user's own."""
-    context = httpx.create_ssl_context(trust_env=False)
-    context.load_default_certs()
-    if authorities or folder:
-        try:
-            context.load_verify_locations(cafile=authorities, capath=folder)
-        except OSError as error:
-            raise T3pollError(
-                f"Cannot load certificates from {authorities or folder}: {error.strerror}."
-            ) from None
-    return context
-
-
 def _is_about_certificate(error: BaseException | None) -> bool:
     while error and not isinstance(error, ssl.SSLCertVerificationError):
         error = error.__cause__ or error.__context__
@@ -85,9 +70,10 @@ class _Line:
     """One connection, which a timer can cut: httpx's timeouts are per read, so a drip never trips them."""
 
     def __init__(self, proxy: str | None, context: ssl.SSLContext) -> None:
+        through = httpx.Proxy(proxy, ssl_context=context) if proxy and proxy.startswith("https:") else proxy
         # A transport and no client: it keeps no cookies, and costs a third less for each request.
         self.transport = httpx.HTTPTransport(
-            proxy=proxy, verify=context, limits=httpx.Limits(keepalive_expiry=75)
+            proxy=through, verify=context, limits=httpx.Limits(keepalive_expiry=75)
         )
         self.was_cut = False
         self._sockets: weakref.WeakSet[socket.socket] = weakref.WeakSet()

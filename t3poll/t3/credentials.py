@@ -5,7 +5,6 @@ import json
 import os
 import re
 import stat
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from t3poll.support.errors import T3pollError, explained
 from t3poll.support.files import read_text, write_private
 from t3poll.support.locks import locked
 from t3poll.support.stored import Format
+from t3poll.support.system import system
 from t3poll.t3.discovery import Installation
 from t3poll.t3.pairing import pair
 from t3poll.t3.wire import Model
@@ -101,8 +101,8 @@ def read_token(path: Path) -> str:
         raise T3pollError(f"Cannot read {path}: {error.strerror}.", "Check T3POLL_TOKEN_FILE.") from None
     if not stat.S_ISREG(mode):
         raise T3pollError(f"{path} is not a regular file.", "Check T3POLL_TOKEN_FILE.")
-    if sys.platform != "win32" and mode & 0o077:
-        raise T3pollError(f"Other users have access to the token in {path}.", "Run `chmod 600` on it.")
+    if system.is_open_to_others(path):
+        raise T3pollError(f"Other users have access to the token in {path}.", system.how_to_close(path))
     token = read_text(path, limit=SIZE_LIMIT).strip()
     if not _TOKEN.fullmatch(token):
         fault = "holds more than a token, such as quotes, a label or a second line" if token else "is empty"

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -11,11 +10,11 @@ from pathlib import Path
 import psutil
 
 from t3poll.support.environment import variable
+from t3poll.support.system import system
 
 _NATIVE = re.compile(r"[\\/]t3(\.exe)?$", re.IGNORECASE)
 _SCRIPT = re.compile(r"[\\/](t3|apps[\\/]server)[\\/]dist[\\/]bin\.mjs$")
 _DATABASE = re.compile(r"state(v\d+)?\.sqlite")
-_HOME_VARIABLE = "USERPROFILE" if sys.platform == "win32" else "HOME"
 
 # Listing a process's open files is slow on Windows, and a server's home never changes.
 _confirmed: set[tuple[psutil.Process, Path]] = set()
@@ -38,7 +37,7 @@ def own_command(executable: str, arguments: Sequence[str], folder: Path) -> tupl
 
 def matching_cli(own: tuple[str, ...] | None, home: Path) -> tuple[str, ...] | None:
     """Never a `t3` from PATH: another version would write its credential to another database."""
-    launcher = home / "bin" / ("t3.cmd" if sys.platform == "win32" else "t3")
+    launcher = home / "bin" / f"t3{system.SCRIPT_SUFFIX}"
     if (own is None or ".asar" in own[-1]) and launcher.is_file():
         return (str(launcher),)
     return own
@@ -72,7 +71,7 @@ def host(environ: Mapping[str, str]) -> psutil.Process | None:
     with suppress(psutil.Error, OSError):
         for ancestor in filter(command_of, psutil.Process().parents()):
             # A program that was given another user folder, as in a test, is meant to stand apart.
-            if _environment(ancestor).get(_HOME_VARIABLE) in (None, environ.get(_HOME_VARIABLE)):
+            if _environment(ancestor).get(system.HOME_VARIABLE) in (None, environ.get(system.HOME_VARIABLE)):
                 return ancestor
     return None
 
@@ -106,7 +105,7 @@ def _declared_home(process: psutil.Process) -> Path | None:
     else:
         return None
     if named.startswith("~"):
-        named = environ.get(_HOME_VARIABLE, str(Path.home())) + named[1:]
+        named = environ.get(system.HOME_VARIABLE, str(Path.home())) + named[1:]
     return Path(process.cwd(), named).resolve()
 
 

@@ -10,8 +10,9 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 from websockets.sync.client import connect
 
 from t3poll import __version__
+from t3poll.support.system.certificates import trust
 from t3poll.support.text import one_line
-from t3poll.support.web import DEADLINE, SIZE_LIMIT, NoAnswer, trust
+from t3poll.support.web import DEADLINE, SIZE_LIMIT, NoAnswer
 from t3poll.t3.server import T3Server
 
 

@@ -10,7 +10,8 @@ from t3poll.support.web import NoAnswer, UntrustedCertificate, Web
 
 
 def connections_to(server):
-    return [c for c in psutil.Process().net_connections() if c.raddr and c.raddr.port == server.server_port]
+    open_now = (c for c in psutil.Process().net_connections() if c.status == psutil.CONN_ESTABLISHED)
+    return [c for c in open_now if c.raddr.port == server.server_port]
 
 
 def test_closing_ends_idle_connections_and_then_the_one_in_use():

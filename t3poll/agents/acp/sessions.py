@@ -8,7 +8,7 @@ from t3poll.agents.acp.protocol import HELLO
 from t3poll.agents.adapter import Assignment
 from t3poll.agents.rpc import Call, Enquiry
 from t3poll.agents.session import Session
-from t3poll.support.files import write_private
+from t3poll.support.files import read_private, write_private
 
 
 class AcpSession(Session):
@@ -29,7 +29,7 @@ class AcpSession(Session):
         # Starting the agent takes seconds, so its answer is kept.
         if not self._folder_note.exists() and (listed := (self._listed or {}).get(self.id)):
             write_private(self._folder_note, listed)
-        return Path(self._folder_note.read_text(encoding="utf-8")) if self._folder_note.exists() else None
+        return Path(read_private(self._folder_note)) if self._folder_note.exists() else None
 
     @cached_property
     def _listed(self) -> dict[str, str] | None:

@@ -139,7 +139,9 @@ class ClaudeSession(Session):
     def post(self, text: str, opened: Presence) -> None:
         # With the id, a process that has moved on to another session drops the message.
         line = {"type": "user", "session_id": self.id, "message": {"role": "user", "content": text}}
-        if not traces.post_line(opened.inbox, line):
+        token = _inbox_token(_home(self.launch.environment), opened)
+        auth = [{"type": "auth", "token": token}] if token else []  # Windows requires it.
+        if not traces.post_lines(opened.inbox, *auth, line):
             raise T3pollError("Claude Code is open, and its inbox does not answer.")
 
     def has_history(self) -> bool:
@@ -174,6 +176,18 @@ def _home(environ: Mapping[str, str]) -> Path:
 def _processes(home: Path) -> list[dict[str, Any]]:
     entries = traces.registered_processes(home / "sessions", "messagingSocketPath")
     return [entry for entry in entries if "sessionId" in entry]
+
+
+def _inbox_token(home: Path, opened: Presence) -> str | None:
+    """Read when it is needed, since each process of a session has another."""
+    for path in sorted(home.glob(f"sessions/{opened.pid}.*.key"), key=os.path.getmtime, reverse=True):
+        if token := traces.json_object(path.read_bytes()).get("peerToken"):
+            return str(token)
+    # That file is not documented. This variable is, and Claude gives it to its MCP servers.
+    for environ in traces.environments_under(opened.pid):
+        if environ.get("CLAUDE_CODE_MESSAGING_SOCKET") == opened.inbox:
+            return variable("CLAUDE_CODE_MESSAGING_TOKEN", environ)
+    return None
 
 
 def _maker(home: Path, call: str) -> str | None:

@@ -3,7 +3,6 @@
 Only its lock shows that another process has it, and only its rollout has that turn and the sandbox.
 """
 
-import sys
 import tomllib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -22,7 +21,8 @@ from t3poll.support.caller import Caller
 from t3poll.support.environment import variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text
-from t3poll.support.processes import run_program
+from t3poll.support.processes import run_program, takes_any_text
+from t3poll.support.system import system
 from t3poll.support.text import one_line
 
 _TIME_TO_EXIT = 15
@@ -113,8 +113,7 @@ class CodexSession(Session):
     def _presence(self) -> Presence | None:
         if not _has_writer(home_of(self.launch.environment), self.id):
             return None
-        if self.launch.program.lower().endswith((".cmd", ".bat")):
-            # The message is an argument, and Windows would hand it to a shell.
+        if not takes_any_text(self.launch.program, self.launch.environment):  # The message is an argument.
             return Presence(wait="Codex is open. Set providers.codex.binary to codex.exe to wake it there.")
         ends = (payload.get("type") for payload in self._payloads('"turn_id"'))
         last = next(
@@ -178,17 +177,9 @@ def _has_writer(home: Path, thread: str) -> bool:
     # The lock is Codex's, so it is of Codex's kind and not of ours.
     try:
         with (home / "thread-writer-locks" / f"{thread}.lock").open("rb") as file:
-            if sys.platform == "win32":
-                import msvcrt
-
-                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-            else:
-                import fcntl
-
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return system.is_locked(file)
     except OSError as error:
-        return isinstance(error, BlockingIOError | PermissionError)
-    return False
+        return isinstance(error, PermissionError)
 
 
 SESSION = CodexSession

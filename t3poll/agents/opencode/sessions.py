@@ -106,7 +106,7 @@ class OpenCodeSession(Session):
     def post(self, text: str, opened: Presence) -> None:
         # With no agent named, OpenCode would answer a session in `plan` with `build`.
         line = {"session": self.id, "agent": self._value(_LAST_AGENT), "text": text}
-        if not traces.post_line(opened.inbox, line):
+        if not traces.post_lines(opened.inbox, line):
             raise T3pollError("OpenCode is open, and its t3poll plugin does not answer.")
 
     def has_history(self) -> bool:

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,6 +23,7 @@ from t3poll.destinations.protocol import Accepted, Address, Command, Hold, Memo,
 from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.locks import Lock, locked
+from t3poll.support.system import system
 
 SECRETS = "T3POLL_SECRETS"  # Carries them to the wake's process, so that no file need hold them.
 MOST_SENDS = 4
@@ -219,7 +219,7 @@ def interrupt(turn: TurnRecord) -> None:
         return
     with suppress(psutil.Error):
         # The wake's process ends all that the turn started, and records why. Windows would just kill it.
-        follower = psutil.Process(turn.cli).parent() if sys.platform != "win32" else None
+        follower = psutil.Process(turn.cli).parent() if system.CAN_ASK_TO_END else None
         if follower and turn.command_id in follower.cmdline():
             follower.terminate()
         else:

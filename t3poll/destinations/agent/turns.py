@@ -17,7 +17,7 @@ from t3poll.agents.state_files import KEPT_SECONDS, by_age, home, session_file
 from t3poll.destinations.agent.route import SessionRoute
 from t3poll.destinations.protocol import DeniedCall, TurnView
 from t3poll.support import clock
-from t3poll.support.files import private_file, write_private
+from t3poll.support.files import private_file, read_private, write_private
 from t3poll.support.locks import Lock
 from t3poll.support.stored import Format
 from t3poll.support.text import counted, one_line
@@ -90,7 +90,7 @@ def save(turn: TurnRecord) -> TurnRecord:
 
 def read(command_id: str) -> TurnRecord | None:
     try:
-        fields = _TURN.opened(json.loads((folder(command_id) / "turn.json").read_bytes()))
+        fields = _TURN.opened(json.loads(read_private(folder(command_id) / "turn.json")))
     except FileNotFoundError:
         return None
     fields.update(state=TurnState(fields["state"]), route=SessionRoute.opened(fields["route"]))
@@ -100,7 +100,7 @@ def read(command_id: str) -> TurnRecord | None:
 def latest(name: str) -> TurnRecord | None:
     """The newest turn of the session PROVIDER:SESSION."""
     try:
-        return read(session_file("latest", name).read_text())
+        return read(read_private(session_file("latest", name)))
     except FileNotFoundError:
         return None
 

@@ -1,6 +1,5 @@
 """Where the server is registered, and whether that still works."""
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -19,6 +18,7 @@ from t3poll.service.setup.t3_providers import all_providers
 from t3poll.support.caller import Caller
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
+from t3poll.support.processes import find_program
 
 CHECK = "registration"
 
@@ -95,7 +95,7 @@ def _why_unusable(command: list[str], start: Start) -> str | None:
         return "its entry is missing, which can keep it from starting."
     if Path(command[0]).stem.lower() in _NODE:
         return "its entry still runs the TypeScript t3poll."
-    if not shutil.which(command[0]):
+    if not find_program(command[0]):
         return f"{command[0]} is gone."
     try:
         start(tuple(command))

@@ -1,7 +1,6 @@
 """The state folder: its settings, the ledger, the consumer and the watches."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -19,6 +18,7 @@ from t3poll.service.doctor.findings import Finding, Health, failure
 from t3poll.support import clock
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
+from t3poll.support.system import system
 from t3poll.support.text import counted
 
 OVERDUE = 300
@@ -33,9 +33,9 @@ def check_settings() -> Iterator[Finding]:
         yield Finding("settings", Health.FAULT, f"{nearest} is not a folder that you can write to.", mend)
         return
     AgentSettings.load()
-    if sys.platform != "win32" and nearest == home and home.stat().st_mode & 0o077:
+    if nearest == home and system.is_open_to_others(home):
         yield Finding(
-            "settings", Health.WARNING, f"Other users can look into {home}.", "Run `chmod 700` on it."
+            "settings", Health.WARNING, f"Other users can look into {home}.", system.how_to_close(home)
         )
     else:
         yield Finding("settings", Health.OK, f"The state folder is {home}.")

@@ -1,6 +1,5 @@
 """The command that starts the MCP server, and the proof that it does."""
 
-import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from tempfile import TemporaryDirectory
 import t3poll
 from t3poll.agents.adapter import OWN_TOOLS
 from t3poll.support.errors import T3pollError
-from t3poll.support.processes import bare_environment, module_command, run_program
+from t3poll.support.processes import bare_environment, find_program, module_command, run_program
 
 DEADLINE = 60
 _LOCATE = "import sys, t3poll; sys.exit(t3poll.__file__ != sys.argv[1])"
@@ -18,7 +17,7 @@ _LOCATE = "import sys, t3poll; sys.exit(t3poll.__file__ != sys.argv[1])"
 def server_command(runtime_path: Path | None) -> list[str]:
     """An agent starts it in a repository, which must not be able to supply its modules."""
     if runtime_path:
-        if not (program := shutil.which(str(runtime_path))):
+        if not (program := find_program(str(runtime_path))):
             raise T3pollError(
                 f"{runtime_path} is not a program.", "Give --runtime-path a `t3poll` executable."
             )

@@ -3,13 +3,15 @@
 import json
 import os
 import re
-import socket
 import sqlite3
-import tempfile
+import sys
+import threading
 import time
 from contextlib import closing, suppress
+from multiprocessing.connection import Listener
 from pathlib import Path
 
+from t3poll.agents.traces import post_lines
 from t3poll.destinations import registry
 from t3poll.destinations.agent import AgentSession, binding, delivery, turns
 from t3poll.destinations.protocol import Command, Uncertain
@@ -91,25 +93,44 @@ def ended(command_id="c1"):
 
 
 class Inbox:
+    """A socket, or on Windows a named pipe, as an open CLI listens on."""
+
     def __init__(self):
-        self._folder = tempfile.TemporaryDirectory()  # A socket's path must be short.
-        self.path = f"{self._folder.name}/inbox"
-        self._socket = socket.socket(socket.AF_UNIX)
-        self._socket.bind(self.path)
-        self._socket.listen(100)
-        self._socket.setblocking(False)
+        self._listener = Listener(backlog=100)
+        self.path = self._listener.address
         self._lines = []
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        while {"mark": "end"} not in self._lines:
+            with self._listener.accept() as connection:
+                self._lines += map(json.loads, _all_from(connection).splitlines())
 
     def lines(self):
-        with suppress(BlockingIOError):
-            while True:
-                with self._socket.accept()[0] as connection, connection.makefile() as stream:
-                    self._lines += map(json.loads, stream)
-        return self._lines
+        """All that was written before this call."""
+        mark = {"mark": os.urandom(4).hex()}
+        assert post_lines(self.path, mark)
+        until(lambda: mark in self._lines)
+        return [line for line in self._lines if "mark" not in line]
 
     def close(self):
-        self._socket.close()
-        self._folder.cleanup()
+        if self._reader.is_alive():
+            assert post_lines(self.path, {"mark": "end"})
+            self._reader.join()
+            self._listener.close()
+
+
+def _all_from(connection):
+    data = b""
+    if sys.platform == "win32":
+        with suppress(EOFError):
+            while True:
+                data += connection.recv_bytes()
+        return data
+    while piece := os.read(connection.fileno(), 65536):
+        data += piece
+    return data
 
 
 class Fake:
@@ -175,11 +196,16 @@ class Codex(Fake):
 
     def open(self):
         """The thread is open until the file that this gives is closed."""
-        import fcntl
-
         (self.home / "thread-writer-locks").mkdir(exist_ok=True)
         lock = (self.home / f"thread-writer-locks/{self.id}.lock").open("w")
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(lock, fcntl.LOCK_EX)
         return lock
 
 

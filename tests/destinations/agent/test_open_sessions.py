@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from t3poll.service.chat import Conversation
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from tests.destinations.agent.sessions import (
+    FAKE_CLI,
     Claude,
     Codex,
     Copilot,
@@ -30,6 +32,7 @@ from tests.destinations.agent.sessions import (
     settled,
     wake,
 )
+from tests.programs import as_npm_installs
 from tests.waiting import until
 
 pytestmark = pytest.mark.usefixtures("impatient")
@@ -65,6 +68,28 @@ def test_open_claude_gets_the_wake_in_its_inbox_and_is_not_resumed(inbox):
     assert hold(address) is None and send(address) == Accepted()
     assert turns.outcome("c1")["state"] == "delivered"
     assert len(inbox.lines()) == 1 and not calls()
+
+
+def test_claudes_inbox_gets_the_token_that_its_process_publishes(inbox):
+    session = Claude()
+    session.open(inbox.path)
+    append(session.entry.with_name(f"{os.getpid()}.44a9.key"), {"peerToken": "ours"})
+    append(session.entry.with_name(f"{os.getpid()}0.17bc.key"), {"peerToken": "another session's"})
+    send(session.bind())
+    auth, line = until(inbox.lines)
+    assert (auth, line["type"]) == ({"type": "auth", "token": "ours"}, "user")
+
+
+def test_claudes_inbox_otherwise_gets_the_token_that_its_mcp_servers_have(inbox):
+    session = Claude()
+    session.open(inbox.path)
+    with ExitStack() as servers:
+        for path, token in {"/nested": "another session's", inbox.path: "ours"}.items():
+            given = {"CLAUDE_CODE_MESSAGING_SOCKET": path, "CLAUDE_CODE_MESSAGING_TOKEN": token}
+            waits = [sys.executable, "-IS", "-c", "import sys; sys.stdin.read()"]
+            servers.enter_context(subprocess.Popen(waits, stdin=subprocess.PIPE, env=os.environ | given))
+        send(session.bind())
+        assert until(inbox.lines)[0] == {"type": "auth", "token": "ours"}
 
 
 @pytest.mark.parametrize(
@@ -182,6 +207,17 @@ def test_open_codex_gets_the_wake_in_its_queue_between_turns(monkeypatch):
         append(session.rollout, {"payload": {"said": message}})
         assert send(address) == Accepted()
     assert [call["argv"][:3] for call in calls()] == [["queue", "--thread", session.id]]
+
+
+def test_codex_from_npm_is_handed_the_wake_word_for_word():
+    session = Codex()
+    session.program.unlink()
+    as_npm_installs("codex", FAKE_CLI)
+    address, text = session.bind(), 'CI failed: "a" & b | c\n- 100% of %PATH% ^ <d>'
+    with session.open():
+        assert hold(address) is None
+        send(address, wake(text=text))
+        assert text in until(calls)[0]["prompt"]
 
 
 def test_codex_exec_on_its_way_out_is_handed_nothing(monkeypatch):
