@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -16,8 +17,8 @@ from t3poll.simulator.t3 import T3Simulator
 from t3poll.support.files import write_private
 from tests.waiting import until
 
-INSTALLED = Path(sys.executable).parent / "t3poll"
-STOCK_CONSUMER = INSTALLED.with_name("huey_consumer")
+INSTALLED = Path(sysconfig.get_path("scripts"), "t3poll" + sysconfig.get_config_var("EXE"))
+STOCK_CONSUMER = INSTALLED.with_stem("huey_consumer")
 
 
 def copy_of(packages, folder, version=None):
@@ -110,13 +111,15 @@ class Stage(ExitStack):
         return self.t3.messages(self.thread)
 
     def consumers(self):
-        found = []
+        found, parents = [], set()
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 is_consumer = {"consume", "tasks.huey"} & set(process.cmdline())
                 if is_consumer and process.environ().get("T3POLL_HOME") == str(self.home):
+                    parents.add(process.ppid())
                     found.append(process)
-        return found
+        # On Windows a command and a virtual environment's Python are launchers, which wait for the real one.
+        return [process for process in found if process.pid not in parents]
 
     def kill_consumer(self):
         for process in self.consumers():

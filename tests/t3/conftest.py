@@ -6,6 +6,7 @@ import pytest
 from t3poll.simulator.t3 import T3Simulator
 from t3poll.simulator.t3.home import installed
 from t3poll.support import clock
+from t3poll.support.files import write_private
 
 
 @pytest.fixture
@@ -31,8 +32,7 @@ def simulator(protocol):
 def token_file(simulator, tmp_path, monkeypatch):
     """T3 is named by T3POLL_URL and T3POLL_TOKEN_FILE."""
     path = tmp_path / "my tokén"
-    path.touch(mode=0o600)
-    path.write_text(simulator.token)
+    write_private(path, simulator.token)
     monkeypatch.setenv("T3POLL_URL", simulator.url)
     monkeypatch.setenv("T3POLL_TOKEN_FILE", str(path))
     return path
