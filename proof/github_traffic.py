@@ -14,7 +14,9 @@ from unittest import mock
 from t3poll.engine import schedule
 from t3poll.github.pages import Source
 from t3poll.service.status import status
+from t3poll.service.unwatched import list_unwatched
 from t3poll.simulator.server import Handler, Request, Response
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from tests.news.test_timelines import TIMELINES
 from tests.world import World, job, op, run
@@ -107,6 +109,7 @@ def _play(world: World, timeline: dict[str, Any], checkout: Path) -> None:
     subprocess.run(["git", "-C", checkout, "remote", "add", "origin", world.pull.site], check=True)
     with suppress(T3pollError):  # A timeline can end during an outage.
         status(None, checkout)
+        list_unwatched(Caller())
 
 
 def _general(path: str) -> str:

@@ -8,12 +8,18 @@ from t3poll.support.caller import Caller
 
 @click.command("list")
 @click.option("--threads", is_flag=True, help="Also list T3's newest threads.")
+@click.option("--unwatched", is_flag=True, help="Show instead your open pull requests that nothing watches.")
 @json_option
-def command(threads: bool, as_json: bool) -> None:
+def command(threads: bool, unwatched: bool, as_json: bool) -> None:
     """Show the watches, why any is waiting, and the consumer.
 
     It also restarts a missing consumer, as after a reboot.
     """
+    if unwatched:
+        from t3poll.cli.list_unwatched import show_unwatched
+
+        show_unwatched(as_json)
+        return
     show(list_watches(Caller() if threads else None), as_json, _for_people)
 
 

@@ -7,9 +7,9 @@ from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from t3poll.simulator.github.commit import UNFINISHED, Commit, Record, stamp
-from t3poll.simulator.github.pull import Pull
+from t3poll.simulator.github.pull import VIEWER, Pull
 from t3poll.simulator.github.repository import Repository, Rules, is_app
-from t3poll.simulator.github.rest import progress
+from t3poll.simulator.github.rest import TITLE, progress
 
 PREVIEW_ONLY_IN_3_12 = frozenset({"PullRequest.mergeStateStatus"})
 ABSENT_FROM_3_12 = frozenset({"PullRequestReviewComment.fullDatabaseId", "PullRequestReview.fullDatabaseId"})
@@ -84,6 +84,10 @@ def _nodes(root: Root, ids: list[str]) -> list[Pull | LookupError]:
         else LookupError(f"Could not resolve to a node with the global id of '{each}'")
         for each in ids
     ]
+
+
+def _own_pulls(root: Root, states: Sequence[str]) -> list[Pull]:
+    return [pull for pull in root.pulls.values() if pull.author == VIEWER and pull.state.upper() in states]
 
 
 def _decision(pull: Pull) -> str | None:
@@ -169,6 +173,9 @@ def _counts(states: Iterable[str]) -> list[Record]:
 _PULL_REQUEST: Fields = {
     "id": attrgetter("node_id"),
     "number": attrgetter("number"),
+    "url": attrgetter("url"),
+    "title": lambda _: TITLE,
+    "repository": Edge("Repository", attrgetter("repository")),
     "state": lambda pull: pull.state.upper(),
     "updatedAt": attrgetter("updated_at"),
     "closedAt": attrgetter("closed_at"),
@@ -193,7 +200,9 @@ _PULL_REQUEST: Fields = {
 }
 
 TYPES: dict[str, Fields] = {
-    "Query": {"nodes": Edge("PullRequest", _nodes)},
+    "Query": {"nodes": Edge("PullRequest", _nodes), "viewer": Edge("User", lambda root: root)},
+    "User": {"pullRequests": _connection("PullRequest", _own_pulls)},
+    "Repository": {"isArchived": lambda _: False},
     "PageInfo": {
         "hasPreviousPage": lambda page: page.start > 0,
         "startCursor": lambda page: str(page.start) if page.end > page.start else None,
