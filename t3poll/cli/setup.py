@@ -50,6 +50,9 @@ _path_option = partial(click.option, metavar="PATH", callback=_absolute)
     default=None,
     help="With --agent: let a turn that a wake resumes edit, run commands, commit, push and reply unasked.",
 )
+@click.option(
+    "--at-login", is_flag=True, help="Resume the watches at each login. By itself, it sets up nothing else."
+)
 @click.option("--remove", is_flag=True, help="Take the registration out again.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and write nothing.")
 @click.option("-y", "--yes", is_flag=True, help="Carry out the plan without asking.")
@@ -66,13 +69,14 @@ def command(
     keep_global: bool,
     auto_watch: bool | None,
     unattended: bool | None,
+    at_login: bool,
     remove: bool,
     dry_run: bool,
     yes: bool,
     interrupt: bool,
     as_json: bool,
 ) -> None:
-    """Give T3's Codex and Claude sessions, or an agent CLI, the t3poll tools."""
+    """Give T3's Codex and Claude sessions, or an agent CLI, the t3poll tools and hook."""
     from t3poll.service.setup.run import Request, prepare
 
     for_people = not wants_json(as_json)
@@ -99,6 +103,7 @@ def command(
         keep_global=keep_global,
         auto_watch=auto_watch,
         unattended=unattended,
+        at_login=at_login,
         remove=remove,
     )
     setup = prepare(request, _ask_which if may_ask else _refuse_to_choose)
@@ -149,7 +154,4 @@ def _show_outcome(result: "SetupResult") -> None:
     elif not result["applied"]:
         say("Nothing was written.")
     else:
-        say(
-            f"Done. New sessions {'have' if result['command'] else 'no longer have'} the tools.",
-            colour="green",
-        )
+        say("Done. An agent's session takes up a change when it next starts.", colour="green")

@@ -34,6 +34,7 @@ class EditedFile:
         self.target = original.target
         self.before = original.text
         self.after = self.before
+        self.needs_backup = True
         self.changes: list[str] = []  # For the plan. They never quote the file, which may hold secrets.
 
     def replace(self, text: str | None, change: str) -> None:

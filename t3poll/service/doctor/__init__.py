@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from t3poll.service.doctor import github, hook, registrations, state, t3
+from t3poll.service.doctor import github, hook, login, registrations, state, t3
 from t3poll.service.doctor.findings import Health, guarded
 from t3poll.support.text import one_line
 
@@ -13,6 +13,7 @@ _CHECKS = {
     "registration": registrations.check_registrations,
     "hook": hook.check_hook,
     "ledger": state.check_ledger,
+    "login": login.check_login,
 }
 
 

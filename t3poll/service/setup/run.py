@@ -1,21 +1,22 @@
 """One run of setup: the plan, the checks before it is written, and the writing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypedDict
 
 from t3poll.agents.availability import availability
 from t3poll.agents.registration import AgentRegistration, McpServer, Registration, register
-from t3poll.agents.registry import adapter_for, registration_type
+from t3poll.agents.registry import adapter_for, providers_with, registration_type
 from t3poll.agents.settings import AgentSettings
 from t3poll.agents.t3_provider import T3Host, T3Provider
 from t3poll.edits.documents import Plan
 from t3poll.github.access import VARIABLES_READ, Access
 from t3poll.github.reference import default_host
+from t3poll.service.setup import login
 from t3poll.service.setup.files import new_plan, write
 from t3poll.service.setup.server import check_server, server_command
-from t3poll.service.setup.t3_host import threads_in, working_threads
+from t3poll.service.setup.t3_host import homes, host_at, threads_in, working_threads
 from t3poll.service.setup.t3_providers import (
     Choose,
     all_providers,
@@ -24,7 +25,8 @@ from t3poll.service.setup.t3_providers import (
     usual_providers,
 )
 from t3poll.service.setup.unattended import Unattended
-from t3poll.support.environment import path_variable
+from t3poll.support.caller import Caller
+from t3poll.support.environment import path_variable, state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import counted, one_line
 
@@ -40,6 +42,7 @@ class Request:
     # None leaves these as they are.
     auto_watch: bool | None
     unattended: bool | None
+    at_login: bool
     remove: bool
 
 
@@ -63,12 +66,15 @@ class Setup:
     server: McpServer | None  # None removes it.
     plan: Plan = field(default_factory=new_plan)
     places: list[str] = field(default_factory=list)
+    state_home: Path = field(default_factory=state_home)  # The server's.
     host: T3Host | None = None
     restarted: list[T3Provider] = field(default_factory=list)
 
     def draft(self, registration: Registration) -> None:
         self.places.append(registration.title)
         register(self.plan, registration, self.server)
+        if self.server and (entry := registration.entry(self.plan)):
+            self.state_home = entry.state_home
 
     def describe(self) -> SetupResult:
         return {
@@ -129,8 +135,9 @@ def prepare(request: Request, choose: Choose) -> Setup:
         )
     if request.agents:
         _draft_agents(setup, request)
-    else:
+    elif _is_for_t3(request):
         _draft_t3(setup, request, choose)
+    _draft_login(setup, request)
     if setup.server:
         _note_token(setup)
     return setup
@@ -138,6 +145,43 @@ def prepare(request: Request, choose: Choose) -> Setup:
 
 def agent_registration(provider: str, home: Path | None = None) -> AgentRegistration:
     return registration_type(provider)(adapter_for(provider), AgentSettings.load().provider(provider), home)
+
+
+def _registrations(plan: Plan) -> Iterator[Registration]:
+    """Every place that could hold the server."""
+    yield from map(agent_registration, providers_with("installation"))
+    for home in homes(Caller()):
+        yield from all_providers(host_at(home), plan)
+
+
+def _is_for_t3(request: Request) -> bool:
+    if request.base_dir or request.providers or request.homes or request.auto_watch is not None:
+        return True
+    only_login_is_left = request.remove and login.is_there() and not homes(Caller())
+    return not (request.at_login or only_login_is_left)
+
+
+def _draft_login(setup: Setup, request: Request) -> None:
+    plan = setup.plan
+    if setup.server:
+        if request.at_login:
+            setup.places.append(login.TITLE)
+            login.add(plan, setup.server.command[:-1], setup.state_home)
+        return
+    if not (request.at_login or login.is_there()):
+        return
+    if request.at_login or not (request.agents or request.providers) or not _is_registered_anywhere(plan):
+        setup.places.append(login.TITLE)
+        login.remove(plan)
+    else:
+        plan.note("The login entry stays for your other agents. `--remove --at-login` takes it out.")
+
+
+def _is_registered_anywhere(plan: Plan) -> bool:
+    try:
+        return any(registration.entry(plan) for registration in _registrations(plan))
+    except T3pollError:
+        return True
 
 
 def _draft_agents(setup: Setup, request: Request) -> None:

@@ -33,6 +33,14 @@ def test_backups_are_exact_and_private(setup):
     [backup] = map(Path, setup("--agent", "codex").result["backups"])
     assert (text(backup), backup.stat().st_mode & 0o777) == ("\ufeff# é\r\n", 0o600)
     assert setup("--agent", "codex").result["backups"] == []
+    assert (Path.home() / CODEX).stat().st_mode & 0o777 == 0o644
+
+
+def test_only_the_first_and_the_latest_backups_stay(setup):
+    save(".cursor/mcp.json", {"mine": 1})
+    own = save(".cursor/mcp.json.t3poll-mine.bak", "")
+    made = [setup("--agent", "cursor", *options).result["backups"] for options in ([], ["--remove"]) * 2]
+    assert sorted(own.parent.glob("*.bak")) == sorted(map(Path, [own, *made[0], *made[-1]]))
 
 
 @posix_only
