@@ -4,6 +4,7 @@ Both are driven only as users drive them, so nothing here knows how either store
 """
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -214,7 +215,9 @@ class Sidebar:
         print(json.dumps({"type": kind, **fields}), file=self._server.stdin, flush=True)
 
     def shown(self):
-        return [(row["kind"], row.get("html") or row["output"]) for row in self.rows.values()]
+        """Of a wake, its links: the words around them are drawn anew."""
+        rows = ((row["kind"], row.get("html") or row["output"]) for row in self.rows.values())
+        return [(kind, re.findall('href="(.*?)"', text) if kind == "wake" else text) for kind, text in rows]
 
     def wait_for_answers(self, count):
         until(

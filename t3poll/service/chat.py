@@ -1,5 +1,6 @@
 """A chat's turns in one session, kept apart from its wakes and from any CLI that has it open."""
 
+import hashlib
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from enum import Enum, auto
@@ -26,14 +27,20 @@ class Answer(Enum):
     NO = auto()
 
 
+def allowance_for(approval: events.Approval) -> str:
+    """Its scope in a form that may be stored, since a command can hold a secret."""
+    return hashlib.sha256(ascii(approval.scope).encode()).hexdigest()
+
+
 class Conversation:
     def __init__(self, launch: Launch, folder: Path, session: str | None = None) -> None:
         self.launch = launch
         self.folder = folder
         self.session = session
         self.is_gone = False  # The last turn found that the CLI no longer has the session.
+        self.allowances: set[str] = set()
+        self.allowed_once: events.Approval | None = None  # A call that the agent is to make again.
         self._turn: Turn | None = None
-        self._allowed: set[tuple[str, ...]] = set()
         if session is not None:
             launch.adapter.check_session(session)
             # From any other folder Claude's tools run in the wrong place.
@@ -46,7 +53,7 @@ class Conversation:
     def answer(self, approval: events.Approval, answer: Answer) -> None:
         """From any thread."""
         if answer is Answer.FOR_THIS_CHAT:
-            self._allowed.add(approval.scope)
+            self.allowances.add(allowance_for(approval))
         if self._turn:
             self._turn.answer(approval.id, allow=answer is not Answer.NO)
 
@@ -92,7 +99,7 @@ class Conversation:
                             session.note_chat_cli(started[0])
                         session.remember_chat(turn.adapter.mode, self.folder)
                         self.session, is_named = event.session_id, True
-                    case events.Approval() if event.scope in self._allowed:
+                    case events.Approval() if self._is_allowed(event):
                         turn.answer(event.id, allow=True)
                         continue
                     case events.Error(cause="failed") if self.session and not is_named:
@@ -102,6 +109,12 @@ class Conversation:
                         if self.is_gone:
                             event = events.Error(f"{event.message.rstrip('.')}. {_GONE}")
                 yield event
+
+    def _is_allowed(self, approval: events.Approval) -> bool:
+        if (once := self.allowed_once) and (once.scope, once.diff) == (approval.scope, approval.diff):
+            self.allowed_once = None
+            return True
+        return allowance_for(approval) in self.allowances
 
     def _session(self, session_id: str) -> Session:
         return session_type(self.launch.provider)(session_id, self.launch)

@@ -4,7 +4,7 @@ The session is an ordinary destination, so a wake needs no front end to be open.
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ from t3poll.destinations.agent import binding, turns
 from t3poll.destinations.agent.delivery import interrupt, is_active
 from t3poll.destinations.agent.route import SessionRoute
 from t3poll.destinations.protocol import Address
+from t3poll.github.checkout import Checkout
 from t3poll.ledger import deliveries, history, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.service.options import Choices
@@ -36,11 +37,25 @@ class ProvenMode:
     permissions: Sequence[str | None]
 
 
-def find_pull(folder: Path) -> str:
+def find_pull(pull: str | None, folder: Path) -> str:
+    """The URL of one that GitHub has. None is that of the folder's branch."""
     from t3poll.service.pulls import GitHub
 
     with closing(GitHub()) as github:
-        return github.find(None, folder).url
+        _, reference, _ = github.read(github.find(pull, folder))
+        return reference.url
+
+
+def branch_of(folder: Path) -> str | None:
+    with suppress(T3pollError):
+        return Checkout(folder).branch
+    return None
+
+
+def keep_polled() -> str | None:
+    """Why nothing polls, if so. It may wait for GitHub."""
+    with closing(open_ledger()) as ledger:
+        return resume(ledger).get("error")
 
 
 class FollowedSession:
@@ -49,6 +64,8 @@ class FollowedSession:
     def __init__(self, provider: str, session: str, folder: Path) -> None:
         self.name = f"{provider}:{session}"
         self.live: list[WatchView] = []
+        self.branches: set[str] = set()  # Of the live ones' pull requests.
+        self.stopped: set[str] = set()
         self.wakes: dict[str, str] = {}  # The text of each that was sent, by command, oldest first.
         self._provider = provider
         self._caller = Caller(folder=folder)
@@ -67,12 +84,10 @@ class FollowedSession:
             views = [watch_view(db, watch) for watch in found]
             wakes = [wake for watch in found for wake in history.wakes_after(db, watch.id, 0)]
         self.live = [view for view in views if view["status"] in ("watching", "finishing")]
+        self.branches = {watch.standing.branch for watch in found if watch.standing and not watch.ending}
+        self.stopped = {view["id"] for view in views if view["status"] == "stopped"}
         self.wakes = {wake.command_id: wake.message for wake in sorted(wakes)}
         self._version = version
-
-    def keep_polled(self) -> None:
-        if self.live and (error := resume(self._ledger).get("error")):
-            raise T3pollError(error)
 
     def is_in_a_wake(self) -> bool:
         turn = turns.latest(self.name)

@@ -1,37 +1,31 @@
-"""One folder's chat. Nothing here blocks for long: slow work runs aside, and `tick` collects it."""
+"""One chat: its turns, and what it asks the user. Nothing here blocks for long, and `tick` moves it on."""
 
-import os
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TypedDict
 
 from t3poll.agents import events
-from t3poll.agents.availability import Availability, default_provider, prepare, survey
+from t3poll.agents.availability import Availability, default_provider, survey
 from t3poll.agents.launch import Launch
 from t3poll.agents.registry import session_type
 from t3poll.agents.settings import AgentSettings
-from t3poll.news.message import news_in
-from t3poll.service.chat import Conversation
-from t3poll.service.following import FollowedSession, find_pull
-from t3poll.service.stop import stop
-from t3poll.service.views import describe_current, short_pr
-from t3poll.sidebar.journal import Journal, JournalEntry, Mode, Note, Prompt, Wake
+from t3poll.news.quoting import quoted
+from t3poll.service.chat import Answer, Conversation, allowance_for
+from t3poll.sidebar.cards import Card, CardView
+from t3poll.sidebar.handover import AdoptedTurn, for_closing
+from t3poll.sidebar.journal import Answered, JournalEntry, Prompt, Wake
+from t3poll.sidebar.preferences import launch_of
+from t3poll.sidebar.store import ChatStore
 from t3poll.sidebar.transcript import Transcript
-from t3poll.sidebar.turns import Log, OwnTurn, WakeTurn
+from t3poll.sidebar.turns import ChatTurn, Log, OwnTurn, WakeTurn
+from t3poll.sidebar.watching import WatchBar, Watching
+from t3poll.sidebar.workspace import Workspace
 from t3poll.support.errors import T3pollError, explained
-
-if TYPE_CHECKING:
-    from t3poll.service.watch import WatchResult
 
 _CHORES_EVERY = 2.0
 _OPENING = "t3poll will send you the news of {url} here. There is nothing to do yet, so answer in one line."
-_CUT_OFF = "t3poll was cut off during this turn. Send a message to go on."
-_CLOSED = "The turn was stopped, because its window closed or let go of the chat. Send a message to go on."
-_NOT_YET_WIDER = "Wakes get wider permissions only once the agent has answered a message of yours with them."
+_GO_ON = "I am here to approve it now, so try the denied {name} call again, and go on."
 
 
 class _ProviderChoice(TypedDict):
@@ -40,57 +34,55 @@ class _ProviderChoice(TypedDict):
     state: str
 
 
-class _WatchChip(TypedDict):
-    id: str
-    url: str
-    label: str
-    detail: str | None
-
-
 class ChatState(TypedDict):
     provider: str | None
     providers: list[_ProviderChoice]
     begun: bool
     working: bool
+    card: CardView | None
     registering: bool
+    coversBranch: bool
     footer: str
     problem: str | None
-    watches: list[_WatchChip]
+    watches: list[WatchBar]
+    leaving: str | None  # What to ask before another chat is opened.
 
 
 class Chat:
-    def __init__(self, folder: Path, journal: Path, settings: Callable[[], AgentSettings], log: Log) -> None:
-        self.transcript = Transcript(Journal(journal))
-        self._folder = folder
+    def __init__(
+        self, workspace: Workspace, store: ChatStore, settings: Callable[[], AgentSettings], log: Log
+    ) -> None:
+        self.workspace = workspace
+        self.store = store
+        self.transcript = Transcript(store.current(), workspace)
+        self.watching = Watching(workspace.folder, self.transcript, settings)
+        self.question: Card | None = None  # The first that the agent waits for.
+        self.settings_seen: object = None  # Changes whenever they, or the CLIs that they lead to, do.
         self._settings = settings
         self._log = log
         self._picked: str | None = None
-        self._turn: OwnTurn | WakeTurn | None = None
-        self._after_turn: Callable[[], None] | None = None  # Only if it ends well.
-        self._watch_after_turn: str | None = None
-        self._followed: FollowedSession | None = None
-        self._pool = ThreadPoolExecutor(1)
-        self._lookup: tuple[Future[Any], Callable[[Any], None]] | None = None
+        self._turn: ChatTurn | None = None
         self._chores_at = 0.0
         self._providers: list[Availability] = []
         self._default: str | None = None
         self._problem: str | None = None
-        self._routed_for: object = None
-        self._hold: str | None = None
-        self._caveat: str | None = None
-        if opener := self.transcript.opener:
-            if isinstance(opener, Wake):
-                taken = self.transcript.events_in_turn
-                self._turn = WakeTurn(opener.command_id, already_taken=taken, log=log)
-            else:
-                self.transcript.add(events.Error(_CUT_OFF))
+        match self.transcript.opener:
+            case Wake(command_id=command_id):
+                self._turn = WakeTurn(command_id, already_taken=self.transcript.events_in_turn, log=log)
+            case Prompt():
+                self._turn = AdoptedTurn(store.handover)
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._turn or self._lookup)
+        return bool(self._turn or self.watching.is_beginning)
+
+    @property
+    def card(self) -> Card | None:
+        return self.question if self._turn else self.transcript.offer
 
     def state(self) -> ChatState:
-        live = self._followed.live if self._followed else []
+        bars = self.watching.bars()
+        stopped = ["stops its turn"] * bool(self._turn) + [f"stops watching {bar['label']}" for bar in bars]
         return {
             "provider": self._provider(),
             "providers": [
@@ -99,18 +91,13 @@ class Chat:
             ],
             "begun": bool(self.transcript.session or self._turn),
             "working": bool(self._turn),
-            "registering": bool(self._lookup or self._watch_after_turn),
+            "card": self.card.view if self.card else None,
+            "registering": self.watching.is_beginning,
+            "coversBranch": self.watching.covers_branch,
             "footer": self.transcript.footer(),
-            "problem": self.transcript.journal.problem or self._problem,
-            "watches": [
-                {
-                    "id": view["id"],
-                    "url": view["pr"],
-                    "label": short_pr(view["pr"]),
-                    "detail": self._hold or view["error"] or view["deliveryStatus"] or self._caveat,
-                }
-                for view in live
-            ],
+            "problem": self.transcript.journal.problem or self._problem or self.watching.problem,
+            "watches": bars,
+            "leaving": f"Leaving this chat {' and '.join(stopped)}." if stopped else None,
         }
 
     def pick(self, provider: str) -> None:
@@ -118,67 +105,71 @@ class Chat:
             raise T3pollError("Start a new chat to change the provider.")
         self._picked = provider
 
-    def ask(self, prompt: str) -> None:
+    def ask(self, prompt: str, *, allowing: tuple[events.Approval, Answer] | None = None) -> None:
         self._follow_turns()
-        if self._turn or (self._followed and self._followed.is_in_a_wake()):
+        if self._turn or self.watching.is_in_a_wake():
             raise T3pollError("The agent is still working.", "Send this when it is done, or stop it.")
         settings = self._settings()
-        launch = prepare(self._provider() or default_provider(settings), settings)
-        conversation = Conversation(launch, self._folder, self._session_to_resume(launch))
+        launch = launch_of(self._provider(), settings)
+        conversation = Conversation(launch, self.workspace.folder, self._session_to_resume(launch))
+        if allowing:
+            self._note_answer(*allowing)
+            conversation.allowed_once = allowing[0]
+        conversation.allowances |= self.transcript.allowances
         self.transcript.add(Prompt(text=prompt, provider=launch.provider))
         self._turn = OwnTurn(conversation, prompt, accept_edits=settings.auto_accept_edits, log=self._log)
-        self._after_turn = lambda: self._note_mode(launch, settings)
+
+    def answer(self, card_id: str, answer: Answer) -> None:
+        self._follow_turns()
+        if not (card := self.card) or card.id != card_id:
+            return
+        if self._turn:
+            self._turn.answer(card.approval.id, answer)
+            self._note_answer(card.approval, answer)
+        elif answer is Answer.NO:
+            self._note_answer(card.approval, answer)
+        else:
+            self.ask(_GO_ON.format(name=quoted(card.approval.name)), allowing=(card.approval, answer))
 
     def stop(self) -> None:
         if self._turn:
+            questions = self._turn.questions()
             self._turn.stop()
+            self._take_from_turn()
+            self.transcript.add(*(Answered(tool_id=each.tool_id) for each in questions))
 
-    def watch(self) -> None:
-        if self._lookup or self._watch_after_turn:
-            return
-        if self.transcript.was_answered:
-            self._register(None)
-        else:
-            self._lookup = self._pool.submit(find_pull, self._folder), self._watch_once_answered
-
-    def unwatch(self, watch_id: str) -> None:
-        stopped = stop(watch_id, self._folder)
-        pull = f"{short_pr(stopped['pr'])}: " if "pr" in stopped else ""
-        self._note(pull + stopped["message"])
-
-    def start_again(self) -> None:
-        """The old session's watches end too, or its wakes would run where nobody sees them."""
-        if self._lookup:
-            self._lookup[0].exception()  # Waits, so that a watch being stored is among those stopped.
-        if self._followed:
-            self._followed.refresh()
-            for view in self._followed.live:
-                stop(view["id"], self._folder)
-            self._log(f"To go on with the last chat: t3poll chat --resume {self._followed.name}")
+    def leave(self) -> None:
+        """For another chat."""
+        self.watching.end_all()
         self.stop()
-        self._let_go()
-        self.transcript = Transcript(self.transcript.journal.emptied())
-        self._picked = self._lookup = self._watch_after_turn = self._after_turn = None
+        self._wait_for_own_turn(lambda entry: entry)
+        self.watching.close()
 
-    def close(self) -> None:
-        self._let_go()
-        self._pool.shutdown()
+    def close(self, *, may_hand_over: bool) -> None:
+        """With its window. A wake goes on, and so may a turn that waits for an answer."""
+        turn = self._turn
+        is_waiting = may_hand_over and turn and turn.questions()
+        if not (is_waiting and (not isinstance(turn, OwnTurn) or self.store.handover.carry_on(turn))):
+            self._wait_for_own_turn(for_closing)
+        self.watching.close()
 
     def look_at_settings(self) -> None:
-        self._chores_at = 0.0
+        self._chores_at, self._problem = time.monotonic() + _CHORES_EVERY, None
+        with self._showing_problems():
+            self.watching.do_chores()
+            self._providers, self._default, self.settings_seen = [], None, None
+            settings = self._settings()
+            self._providers = survey(settings)
+            self.settings_seen = settings, self._providers
+            with suppress(T3pollError):  # The picker shows that there is none.
+                self._default = default_provider(settings)
 
     def tick(self) -> None:
-        try:
-            with explained():
-                self._follow_turns()
-                if time.monotonic() >= self._chores_at:
-                    self._chores_at, self._problem = time.monotonic() + _CHORES_EVERY, None
-                    self._do_chores()
-        except T3pollError as error:
-            self._problem = str(error)
-        if self._lookup and self._lookup[0].done():
-            (finished, then), self._lookup = self._lookup, None
-            then(finished.result())
+        with self._showing_problems():
+            self._follow_turns()
+            if time.monotonic() >= self._chores_at:
+                self.look_at_settings()
+        self.watching.advance(is_in_turn=bool(self._turn), ask=lambda url: self.ask(_OPENING.format(url=url)))
 
     def _provider(self) -> str | None:
         if self.transcript.session or self._turn:
@@ -192,110 +183,46 @@ class Chat:
             return session if session_type(launch.provider)(session, launch).exists() else None
         return session
 
-    def _let_go(self) -> None:
-        if isinstance(self._turn, OwnTurn):
-            for entry in self._turn.end():
-                if isinstance(entry, events.Error) and entry.cause == "cancelled":
-                    entry = replace(entry, message=_CLOSED)
-                self.transcript.add(entry)
-        if self._followed:
-            self._followed.close()
-        self._turn = self._followed = None
+    def _note_answer(self, approval: events.Approval, answer: Answer) -> None:
+        allowance = allowance_for(approval) if answer is Answer.FOR_THIS_CHAT else None
+        self.transcript.add(Answered(tool_id=approval.tool_id, allowance=allowance))
+
+    def _wait_for_own_turn(self, reworded: Callable[[JournalEntry], JournalEntry]) -> None:
+        """Stop it, and wait until its CLI has gone."""
+        if self._turn and isinstance(self.transcript.opener, Prompt):
+            self._turn.stop()
+            while self.transcript.opener:
+                self.transcript.add(*map(reworded, self._turn.take()))
+                time.sleep(0.02)
 
     def _follow_turns(self) -> None:
         self._take_from_turn()
-        provider, session = self.transcript.provider, self.transcript.session
-        if not (provider and session):
-            return
-        if not self._followed or self._followed.name != f"{provider}:{session}":
-            if self._followed:
-                self._followed.close()
-            self._followed = FollowedSession(provider, session, self._folder)
-        self._followed.refresh()
-        for command_id, text in self._followed.wakes.items():
-            if not self._turn and command_id not in self.transcript.wakes:
-                # Without its last paragraph, which is always the same and speaks to the agent.
-                news = news_in(text)
-                self.transcript.add(Wake(command_id=command_id, text=news))
-                self._turn = WakeTurn(command_id, already_taken=0, log=self._log)
-                self._take_from_turn()
-        if self._watch_after_turn and not self._turn:
-            pull, self._watch_after_turn = self._watch_after_turn, None
-            if self.transcript.was_answered:
-                self._register(pull)
-            else:
-                self._note(f"{short_pr(pull)} is not being watched, because the agent did not answer.")
+        self.watching.refresh()
+        while not self._turn and (wake := self.watching.next_wake()):
+            self.transcript.add(wake)
+            self._turn = WakeTurn(wake.command_id, already_taken=0, log=self._log)
+            self._take_from_turn()
+        if not self._turn:  # So that a watch's end shows after its last wake.
+            self.watching.note_changes()
 
     def _take_from_turn(self) -> None:
-        entries = list(map(self._shortened, self._turn.take())) if self._turn else []
+        # In this order, so that a question is in the journal before it can be answered.
+        questions, entries = (self._turn.questions(), self._turn.take()) if self._turn else ([], [])
         self.transcript.add(*entries)
+        if not questions:
+            self.question = None
+        elif not self.question or self.question.approval != questions[0]:
+            self.question = Card(questions[0], "waiting", self.workspace)
         if entries and not self.transcript.opener:
-            then, self._turn, self._after_turn = self._after_turn, None, None
+            self._turn = self.question = None
             # A route that was stored during the turn holds the tool rules that the turn began with.
-            self._routed_for = None
-            self.look_at_settings()
-            if then and isinstance(entries[-1], events.Done):
-                then()
+            self.watching.route_again()
+            self._chores_at = 0.0
 
-    def _shortened(self, entry: JournalEntry) -> JournalEntry:
-        if isinstance(entry, events.ToolStart):  # A sidebar has room only for the start of a path.
-            return replace(entry, detail=entry.detail.removeprefix(f"{self._folder}{os.sep}"))
-        return entry
-
-    def _note_mode(self, launch: Launch, settings: AgentSettings) -> None:
-        if session := self.transcript.session:
-            mode = session_type(launch.provider)(session, launch).mode()
-            self.transcript.add(Mode(mode=mode, permissions=launch.permissions(settings.auto_accept_edits)))
-
-    def _note(self, text: str) -> None:
-        self.transcript.add(Note(text))
-
-    def _watch_once_answered(self, pull: str) -> None:
-        """A session exists only from its first turn."""
-        if not (self._turn or self.transcript.was_answered):
-            self.ask(_OPENING.format(url=pull))
-        self._watch_after_turn = pull
-
-    def _register(self, pull: str | None) -> None:
-        def registered(result: "WatchResult") -> None:
-            sentences = [f"Watching {short_pr(result['pr'])}.", describe_current(result["current"])]
-            self._note(" ".join([*sentences, *result["notes"]]))
-            self._routed_for = None  # The settings may have changed meanwhile.
-            self.look_at_settings()
-
-        if not self._followed:
-            raise T3pollError("The agent did not name its session, so it cannot be woken.")
-        work = self._pool.submit(self._followed.watch, pull, self._settings(), self.transcript.last_mode)
-        self._lookup = work, registered
-
-    def _do_chores(self) -> None:
-        self._route_wakes()
-        settings = self._settings()
-        self._providers, self._default = survey(settings), None
-        with suppress(T3pollError):  # The picker shows that there is none.
-            self._default = default_provider(settings)
-        if self._followed:
-            self._followed.keep_polled()
-
-    def _route_wakes(self) -> None:
-        """Wakes start the CLI as the chat would now. While the chat could not start it, they wait."""
-        if not (self._followed and self._followed.live and self.transcript.provider):
-            return
-        last_mode = self.transcript.last_mode
+    @contextmanager
+    def _showing_problems(self) -> Iterator[None]:
         try:
             with explained():
-                settings = self._settings()
-                launch = prepare(self.transcript.provider, settings)
-                wanted = launch.permissions(settings.auto_accept_edits)
-                inputs = launch, wanted, [view["id"] for view in self._followed.live]
-                if inputs != self._routed_for:
-                    self._followed.follow_settings(settings, last_mode)
-            is_proven = last_mode is not None and wanted == last_mode.permissions
-            is_in_force = is_proven or wanted[0] == launch.adapter.asking_mode
-            self._routed_for, self._hold = inputs, None
-            self._caveat = None if is_in_force else _NOT_YET_WIDER
+                yield
         except T3pollError as error:
-            hold = f"Wakes are held. {error}"
-            if self._routed_for != hold:
-                self._followed.hold_wakes(hold)
-            self._routed_for = self._hold = hold
+            self._problem = str(error)

@@ -3,28 +3,51 @@
 import re
 from collections.abc import Sequence
 from html import escape
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 
+from t3poll.sidebar.code import code_html
+from t3poll.sidebar.workspace import Workspace
 from t3poll.support.text import printable
 
 _BARE_URL = re.compile(r"""(https?://[^\s<>"]*[^\s<>"'.,;:!?)\]])""")
+_WORD = re.compile(r"""([^\s"'(),;<>\[\]]{0,300}\w)""")
 
 
-def markdown(source: str) -> str:
+def markdown(source: str, workspace: Workspace) -> str:
     # Afterwards too, since a character reference can spell what was removed.
-    return printable(_PARSER.render(printable(source)))
+    return printable(_PARSER.render(printable(source), {"workspace": workspace}))
 
 
-def linked(text: str) -> str:
-    """Plain text, with its web addresses as links."""
+def linked(text: str, workspace: Workspace) -> str:
+    """Plain text, with its web addresses and the workspace's files as links."""
     parts = _BARE_URL.split(printable(text))
     return "".join(
-        f"{_anchor(part)}{escape(part)}</a>" if place % 2 else escape(part)
+        web_link(part, part) if place % 2 else _with_files(part, workspace)
         for place, part in enumerate(parts)
+    )
+
+
+def web_link(url: str, label: str) -> str:
+    return f"{_anchor(url)}{escape(label)}</a>"
+
+
+def file_link(named: str, workspace: Workspace) -> str:
+    """Plain text, unless it names a file of the workspace."""
+    label = escape(workspace.shortened(named))
+    return f"{_file_anchor(named)}{label}</a>" if workspace.place(named) else label
+
+
+def _with_files(text: str, workspace: Workspace) -> str:
+    return "".join(
+        f"{_file_anchor(part)}{escape(part)}</a>"
+        if place % 2 and ("." in part or "/" in part) and workspace.place(part)
+        else escape(part)
+        for place, part in enumerate(_WORD.split(text))
     )
 
 
@@ -35,17 +58,32 @@ def _anchor(target: object) -> str:
     return f'<a href="{quoted}" title="{quoted}">' if is_web else f'<a title="{quoted}">'
 
 
+def _file_anchor(named: str) -> str:
+    return f'<a role="link" tabindex="0" data-file="{escape(named)}" title="{escape(named)}">'
+
+
 class _Renderer(RendererHTML):
     def link_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         env["in_link"] = True
-        return _anchor(tokens[idx].attrs["href"])
+        target = str(tokens[idx].attrs["href"])
+        return _file_anchor(unquote(target)) if env["workspace"].place(unquote(target)) else _anchor(target)
 
     def link_close(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         env["in_link"] = False
         return "</a>"
 
     def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        return (escape if env.get("in_link") else linked)(tokens[idx].content)
+        text = tokens[idx].content
+        return escape(text) if env.get("in_link") else linked(text, env["workspace"])
+
+    def code_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        text = tokens[idx].content
+        is_file = not env.get("in_link") and env["workspace"].place(text)
+        return f"<code>{file_link(text, env['workspace']) if is_file else escape(text)}</code>"
+
+    def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        language, *_ = re.split(r"[\s:{,]", tokens[idx].info.strip())
+        return f"<pre><code>{code_html(tokens[idx].content, language)}</code></pre>\n"
 
     def image(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         label = escape(f"[image: {tokens[idx].content}]" if tokens[idx].content else "[image]")

@@ -1,73 +1,31 @@
-"""A chat as it is shown: the rows that its journal adds up to.
+"""A chat as it stands: the rows, the offer and the watches that its journal adds up to.
 
 All is worked out from the journal, so whatever a crash leaves of that is a whole chat.
 """
 
-import json
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Literal, TypedDict
+from dataclasses import replace
 
 from t3poll.agents import events
-from t3poll.sidebar import markup
-from t3poll.sidebar.journal import Journal, JournalEntry, Mode, Note, Prompt, Wake
-from t3poll.support.text import printable
-
-ProseKind = Literal["user", "wake", "text", "reasoning", "note", "error"]
-
-
-class ProseRow(TypedDict):
-    id: int
-    kind: ProseKind
-    html: str
-
-
-class ToolRow(TypedDict):
-    id: int
-    kind: Literal["tool"]
-    name: str
-    detail: str
-    status: str
-    input: str
-    output: str
-
-
-@dataclass
-class _Prose:
-    id: int
-    kind: ProseKind
-    text: str
-
-    def shown(self) -> ProseRow:
-        render = markup.markdown if self.kind in ("text", "reasoning") else markup.linked
-        return {"id": self.id, "kind": self.kind, "html": render(self.text)}
-
-
-@dataclass
-class _ToolCall:
-    id: int
-    start: events.ToolStart
-    status: events.ToolStatus | Literal["running"] = "running"
-    output: str = ""
-
-    def shown(self) -> ToolRow:
-        given = "\n".join(
-            f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-            for name, value in self.start.input.items()
-        )
-        return {
-            "id": self.id,
-            "kind": "tool",
-            "name": printable(self.start.name),
-            "detail": printable(self.start.detail),
-            "status": printable(self.status),
-            "input": printable(given),
-            "output": printable(self.output),
-        }
+from t3poll.sidebar.cards import Card
+from t3poll.sidebar.journal import (
+    Answered,
+    Journal,
+    JournalEntry,
+    Mode,
+    Note,
+    Prompt,
+    Seen,
+    Unwatched,
+    Wake,
+    Watched,
+)
+from t3poll.sidebar.rows import Prose, ProseKind, ProseRow, ToolCall, ToolRow
+from t3poll.sidebar.workspace import Workspace
 
 
 class Transcript:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, workspace: Workspace) -> None:
         self.journal = journal
         self.provider: str | None = None
         self.session: str | None = None
@@ -76,10 +34,16 @@ class Transcript:
         self.opener: Prompt | Wake | None = None  # Of a turn that has not ended.
         self.events_in_turn = 0
         self.wakes: set[str] = set()
-        self._rows: list[_Prose | _ToolCall] = []
+        self.unseen_wakes = 0
+        self.watched: dict[str, str] = {}  # The URL of each watch that was live when last seen, by its id.
+        self.allowances: set[str] = set()
+        self.offer: Card | None = None  # A call that was not made, for want of someone to allow it.
+        self._workspace = workspace
+        self._unanswered: dict[str, Card] = {}  # In this turn, by tool call.
+        self._rows: list[Prose | ToolCall] = []
         self._changed: set[int] = set()
-        self._prose: _Prose | None = None
-        self._running: dict[str, _ToolCall] = {}
+        self._prose: Prose | None = None
+        self._running: dict[str, ToolCall] = {}
         self._usage: events.Usage | None = None
         self._usd: float | None = None
         for entry in journal.read():
@@ -94,7 +58,7 @@ class Transcript:
     def rows(self, *, only_changed: bool) -> list[ProseRow | ToolRow]:
         chosen = [self._rows[place] for place in sorted(self._changed)] if only_changed else self._rows
         self._changed.clear()
-        return [row.shown() for row in chosen]
+        return [row.shown(self._workspace) for row in chosen]
 
     def footer(self) -> str:
         tokens = [self._usage.in_words()] if self._usage else []
@@ -103,21 +67,32 @@ class Transcript:
     def _apply(self, entry: JournalEntry) -> None:
         match entry:
             case Prompt():
-                self.provider = entry.provider
+                self.provider, self.offer = entry.provider, None
                 self._open_turn(entry, "user")
             case Wake():
                 self.wakes.add(entry.command_id)
+                self.unseen_wakes += 1
                 self._open_turn(entry, "wake")
             case Note():
                 self._say("note", entry.text)
             case Mode():
                 self.last_mode = entry
+            case Answered():
+                self._note_answer(entry)
+            case Watched():
+                self.watched[entry.watch_id] = entry.url
+            case Unwatched():
+                url = self.watched.pop(entry.watch_id, None)
+                if entry.text:
+                    self._say("note", entry.text).pull = url
+            case Seen():
+                self.unseen_wakes = 0
             case _:
                 self.events_in_turn += 1
                 self._apply_event(entry)
 
     def _open_turn(self, entry: Prompt | Wake, kind: ProseKind) -> None:
-        self.opener, self.events_in_turn = entry, 0
+        self.opener, self.events_in_turn, self._unanswered = entry, 0, {}
         self._say(kind, entry.text)
 
     def _apply_event(self, event: events.Event) -> None:
@@ -133,10 +108,12 @@ class Transcript:
                 self._changed.add(self._prose.id)
             case events.ToolStart():
                 self._prose = None
-                self._running[event.id] = _ToolCall(len(self._rows), event)
+                self._running[event.id] = ToolCall(len(self._rows), event)
                 self._append(self._running[event.id])
+            case events.Approval():
+                self._note_question(event)
             case events.ToolEnd():
-                self._end_call(event.id, event.status, event.output)
+                self._end_call(event)
             case events.Done():
                 self._count(event)
                 self._close_turn()
@@ -156,20 +133,44 @@ class Transcript:
         if cost := done.cost:
             self._usd = cost.usd + ((self._usd or 0) if cost.covers == "turn" else 0)
 
-    def _end_call(self, call_id: str, status: events.ToolStatus, output: str) -> None:
-        if call := self._running.pop(call_id, None):
-            call.status, call.output = status, output
+    def _note_question(self, approval: events.Approval) -> None:
+        is_in_wake = isinstance(self.opener, Wake)
+        card = Card(approval, "denied" if is_in_wake else "unanswered", self._workspace)
+        self._unanswered[approval.tool_id] = card
+        if call := self._running.get(approval.tool_id):
+            call.status, call.diff = "running" if is_in_wake else "waiting", approval.diff
             self._changed.add(call.id)
 
+    def _note_answer(self, answer: Answered) -> None:
+        self.allowances.update(filter(None, [answer.allowance]))
+        self._unanswered.pop(answer.tool_id, None)
+        self.offer = None
+        if call := self._running.get(answer.tool_id):
+            call.status = "running"
+            self._changed.add(call.id)
+
+    def _end_call(self, end: events.ToolEnd) -> None:
+        if not (call := self._running.pop(end.id, None)):
+            return
+        call.status, call.output, call.diff = end.status, end.output, end.diff or call.diff
+        self._changed.add(call.id)
+        if end.status != "denied":
+            self._unanswered.pop(end.id, None)
+        elif isinstance(self.opener, Wake) and end.id not in self._unanswered:
+            refused = events.Approval(id="", tool_id=end.id, name=call.start.name, input=call.start.input)
+            self._unanswered[end.id] = Card(refused, "refused", self._workspace)
+
     def _close_turn(self) -> None:
+        # The first is enough: the turn that goes on from there can ask about the others.
+        self.offer = next(iter(self._unanswered.values()), self.offer)
         for call_id in list(self._running):
-            self._end_call(call_id, "failed", "")
+            self._end_call(events.ToolEnd(id=call_id, status="failed", output=""))
         self.opener = self._prose = None
 
-    def _say(self, kind: ProseKind, text: str) -> _Prose:
-        self._append(row := _Prose(len(self._rows), kind, text))
+    def _say(self, kind: ProseKind, text: str) -> Prose:
+        self._append(row := Prose(len(self._rows), kind, text))
         return row
 
-    def _append(self, row: _Prose | _ToolCall) -> None:
+    def _append(self, row: Prose | ToolCall) -> None:
         self._rows.append(row)
         self._changed.add(row.id)

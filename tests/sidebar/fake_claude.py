@@ -1,7 +1,8 @@
 """Stands in for Claude Code: it logs its call, keeps a transcript where the real one does, and answers.
 
 Words in the prompt or in `~/behaviour` change it. `slow` waits in a tool call until `~/go` exists, and
-`asks` asks for approval. It takes a plain prompt too, as version 0.1.0 sends it.
+`asks` asks for approval of the call, which is `ls` or the tool and the input in `~/call.json`. It takes a
+plain prompt too, as version 0.1.0 sends it.
 """
 
 import json
@@ -58,16 +59,20 @@ append(
 )
 
 block("assistant", type="thinking", thinking="Let me look.")
-block("assistant", type="tool_use", id="t", name="Bash", input={"command": "ls"})
+call = home / "call.json"
+tool, given = json.loads(call.read_bytes()) if call.exists() else ("Bash", {"command": "ls"})
+block("assistant", type="tool_use", id="t", name=tool, input=given)
 print("a warning", file=sys.stderr)
 print("not JSON", flush=True)
 deadline = time.monotonic() + 30
 while "slow" in words and not (home / "go").exists() and time.monotonic() < deadline:
     time.sleep(0.01)
 if "asks" in words:
-    request = {"subtype": "can_use_tool", "tool_name": "Bash", "tool_use_id": "t", "input": {"command": "ls"}}
+    request = {"subtype": "can_use_tool", "tool_name": tool, "tool_use_id": "t", "input": given}
     say(type="control_request", request_id="r", request=request)
     append(home / "answers", **json.loads(input())["response"]["response"])
+if "forbidden" in words:
+    say(type="system", subtype="permission_denied", tool_use_id="t")
 if "crash" in words:
     sys.exit("Error: out of memory")
 block("user", type="tool_result", tool_use_id="t", content=os.environ.get("API_KEY", "a.py"))

@@ -1,11 +1,11 @@
 import json
 import subprocess
-from pathlib import Path
 
 import psutil
 import pytest
 
-from t3poll.sidebar import server
+from t3poll.service.settings import change_settings
+from t3poll.sidebar import store
 from tests.sidebar.window import calls, go
 from tests.waiting import until
 
@@ -32,27 +32,12 @@ def test_follow_up_after_a_reload_resumes_the_session(window, open_window):
     assert reloaded.state["footer"] == "2,000 tokens in, 40 out · $0.25"
 
 
-def test_new_chat_ends_the_turn_and_starts_another_session(window):
-    window.start_slow_turn()
-    window.send("new")
-    window.settle(lambda: not window.rows)
-    assert not psutil.pid_exists(calls()[0]["pid"])
-    window.turn("again")
-    assert calls()[1]["resume"] is None
-
-
 def test_clear_starts_another_session(window):
     window.turn("first")
     window.request("ask", "accepted", text="/clear")
     window.settle(lambda: not window.rows)
     window.turn("again")
     assert [call["resume"] for call in calls()] == [None, None]
-
-
-def test_what_needs_approval_is_denied_and_shown_so(window):
-    window.turn("asks")
-    assert window.statuses() == ["denied"] and "nobody can be asked" in window.rows[2]["output"]
-    assert json.loads((Path.home() / "answers").read_text())["behavior"] == "deny"
 
 
 def test_second_message_is_refused_until_the_turn_is_stopped(window):
@@ -87,6 +72,14 @@ def test_picker_tells_missing_from_disabled_and_neither_takes_a_message(open_win
     assert window.request("pick", "state", provider="codex")["provider"] == "codex"
     assert "Codex was not found" in window.request("ask", "notice", text="hi")["text"]
     assert not window.rows and not window.texts("accepted")
+
+
+def test_notice_about_the_settings_goes_when_they_are_mended(window):
+    change_settings({"providers.claude.enabled": False, "default_provider": "claude"})
+    notice = window.request("ask", "notice", text="hi")
+    assert "Claude Code is turned off" in notice["text"] and notice["offer"] == "settings"
+    assert window.form() and window.last("notice") == notice
+    assert window.request("save", "notice", key="providers.claude.enabled", value=True)["text"] == ""
 
 
 def test_session_keeps_its_provider(window):
@@ -134,7 +127,7 @@ def test_chat_that_cannot_be_saved_goes_on_and_is_saved_later(window, open_windo
 def test_second_window_gets_the_chat_only_by_asking(window, open_window, monkeypatch):
     window.start_slow_turn()
     with monkeypatch.context() as patch:
-        patch.setattr(server, "PATIENCE", 0.01)
+        patch.setattr(store, "PATIENCE", 0.01)
         assert "another window" in open_window().texts("offline")[0]
     assert window.state["working"]
     moved = open_window(takeOver=True)

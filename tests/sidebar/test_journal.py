@@ -2,6 +2,7 @@ import pytest
 
 from t3poll.sidebar.journal import Journal, Note
 from t3poll.sidebar.transcript import Transcript
+from t3poll.sidebar.workspace import Workspace
 from t3poll.support.errors import T3pollError
 
 FIRST_VERSION = """
@@ -20,8 +21,8 @@ FIRST_VERSION = """
 
 def test_chat_of_the_first_version_opens_whole_and_goes_on(tmp_path):
     (path := tmp_path / "chat.jsonl").write_text(FIRST_VERSION)
-    Transcript(Journal(path)).add(Note("Later."))
-    chat = Transcript(Journal(path))
+    Transcript(Journal(path), Workspace(tmp_path)).add(Note("Later."))
+    chat = Transcript(Journal(path), Workspace(tmp_path))
     kinds = [row.get("status", row["kind"]) for row in chat.rows(only_changed=False)]
     assert kinds == ["user", "reasoning", "denied", "text", "note", "wake", "error", "note"]
     assert (chat.session, chat.last_mode.mode, chat.wakes, chat.footer()) == (
@@ -35,4 +36,4 @@ def test_chat_of_the_first_version_opens_whole_and_goes_on(tmp_path):
 def test_chat_of_a_newer_version_is_refused_instead_of_shown_in_part(tmp_path):
     (path := tmp_path / "chat.jsonl").write_text(FIRST_VERSION + '\n{"format": 99, "type": "approval"}')
     with pytest.raises(T3pollError, match="A newer t3poll stored this chat"):
-        Transcript(Journal(path))
+        Transcript(Journal(path), Workspace(tmp_path))

@@ -4,8 +4,10 @@ from t3poll import config
 from t3poll.agents.settings import AgentSettings
 from t3poll.service.settings import change_settings
 from t3poll.support.files import write_private
-from tests.sidebar.window import calls
+from tests.sidebar.window import Window, calls
+from tests.waiting import until
 
+ARGUMENTS = "providers.claude.arguments"
 VARIABLES = "providers.claude.environment"
 
 
@@ -51,6 +53,12 @@ def test_hidden_variables_keep_their_values(window):
     [
         ("providers.claude.binary", "./claude", "absolute path"),
         (VARIABLES, "KEY=[hidden]\nsk-pasted", "line 2 as NAME=value"),
+        (VARIABLES, "A=1 B=2", "write one variable"),
+        (VARIABLES, 'A="two words', "one pair of quotes"),
+        (ARGUMENTS, "--name 'two words", "close the quote on line 1"),
+        ("providers.codex.arguments", "--full-auto", "cannot pass --full-auto on to Codex"),
+        ("max_turns", "many", "Not saved: it must be a whole number from 1 to 100."),
+        ("github.hosts", "not a host!", "such as github.example.com."),
         (VARIABLES, "RENAMED=[hidden]", "line 1 as NAME=value"),
         (VARIABLES, "KEY=[hidden]sk-pasted", "replace all of [hidden]"),
     ],
@@ -68,3 +76,48 @@ def test_broken_settings_are_named_and_start_no_turn(window):
     write_private(config.path(), "= nonsense")
     assert "not valid TOML" in window.request("ask", "notice", text="hi")["text"]
     assert not calls()
+    until(lambda: not window.state["providers"] and "not valid TOML" in window.state["problem"])
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "value"),
+    [
+        (ARGUMENTS, "--model opus", ["--model", "opus"]),
+        (ARGUMENTS, "--model=opus \\\n  --verbose", ["--model=opus", "--verbose"]),
+        (ARGUMENTS, """--name "it's mine" --add-dir a b""", ["--name", "it's mine", "--add-dir", "a", "b"]),
+        (ARGUMENTS, '--settings {"model": "opus"}', ["--settings", '{"model": "opus"}']),
+        ("providers.acp.arguments", "agent acp", ["agent", "acp"]),
+        (VARIABLES, 'NAME="two words"', {"NAME": "two words"}),
+        (VARIABLES, "# Mine\n\nexport FOO=bar\nBAZ = two words", {"FOO": "bar", "BAZ": "two words"}),
+        (
+            VARIABLES,
+            """A='$LANG' # why\nB="${LANG}/\\"x\\""\nC=pa$$w0rd#1""",
+            {"A": "$LANG", "B": 'C.UTF-8/"x"', "C": "pa$$w0rd#1"},
+        ),
+        (VARIABLES, '$env:DIR = "C:\\work\\"\nEMPTY=', {"DIR": "C:\\work\\", "EMPTY": ""}),
+        ("github.hosts", "https://git.acme.com/a/b, other.acme.com", ["git.acme.com", "other.acme.com"]),
+        ("providers.claude.binary", ' "~/my tools/claude" ', "~/my tools/claude"),
+        ("max_turns", " 7 ", 7),
+    ],
+)
+def test_field_takes_what_people_type_and_what_it_then_shows(window, key, typed, value):
+    for _ in range(2):
+        typed = window.request("save", "saved", key=key, value=typed)["value"]
+        assert AgentSettings.load().by_key()[key] == value
+
+
+def test_page_has_every_setting(window):
+    keys = [field["key"] for section in window.form()["sections"] for field in section["fields"]]
+    assert sorted(keys) == sorted(AgentSettings.catalogue())
+
+
+@pytest.mark.parametrize("leave", [lambda window: window.request("close-settings", "settings"), Window.close])
+def test_field_being_edited_is_saved_when_the_page_goes_or_else_comes_back(window, open_window, leave):
+    window.send("typing", key=ARGUMENTS, value="--model opus")
+    window.send("typing", key="max_turns", value="many")
+    leave(window)
+    assert AgentSettings.load().by_key()[ARGUMENTS] == ["--model", "opus"]
+    assert window.texts("alert") == ["Not saved: max_turns."]
+    assert open_window(None).request("show-settings", "settings", isNew=True)["refused"] == {
+        "max_turns": "many"
+    }

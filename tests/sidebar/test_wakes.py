@@ -1,9 +1,5 @@
-"""Each test plays the consumer, to decide when polls and deliveries happen. Wakes are real processes."""
-
 import io
-import subprocess
 from contextlib import closing
-from itertools import count
 from pathlib import Path
 
 import psutil
@@ -13,78 +9,10 @@ from rich.console import Console
 from t3poll.agents.availability import prepare
 from t3poll.agents.settings import AgentSettings
 from t3poll.cli.chat_wakes import WakeDisplay
-from t3poll.destinations.agent import delivery as agent_delivery
-from t3poll.destinations.agent import turns
-from t3poll.engine import consumer
-from t3poll.engine.delivery import deliver
-from t3poll.engine.poller import Poller
-from t3poll.ledger import deliveries, watches
-from t3poll.ledger.cache import Cache
-from t3poll.ledger.database import open_ledger
 from t3poll.service.chat import Conversation
-from t3poll.simulator.github import GitHubSimulator
-from tests.programs import real_git
-from tests.sidebar.window import calls, go
+from tests.sidebar.project import watch
+from tests.sidebar.window import answers, behave, calls, go, use_tool
 from tests.waiting import until
-
-
-class Project:
-    def __init__(self, pull, ledger, poller):
-        self.pull, self.ledger, self._poller = pull, ledger, poller
-        self._comments = count()
-
-    def watches(self):
-        with self.ledger.read() as db:
-            return watches.live(db)
-
-    def comment(self):
-        self.pull.do("comment", id=str(next(self._comments)), body="Please add a test.", by="alice")
-        (watch,) = self.watches()
-        with self.ledger.write() as db:
-            db.execute("UPDATE watches SET due = 0, tick_at = 0, nudged_at = last_poll + 0.001")
-        self._poller.poll(watch.id)
-
-    def try_to_wake(self):
-        """Why the wake waits, if it does."""
-        key = self.watches()[0].destination
-        with self.ledger.write() as db:
-            db.execute("UPDATE destinations SET due = tried_at WHERE due IS NOT NULL")
-        deliver(self.ledger, key)
-        with self.ledger.read() as db:
-            return deliveries.get(db, key).waiting
-
-    def wake(self):
-        self.comment()
-        assert self.try_to_wake() is None
-
-    def wait_for_wake_to_end(self):
-        command_id = self.watches()[0].last_delivery.command_id
-        until(lambda: not agent_delivery.is_active(turns.read(command_id)))
-
-
-@pytest.fixture
-def project(folder, monkeypatch):
-    monkeypatch.setattr(consumer, "ensure", lambda: {"pid": None})
-    monkeypatch.setattr(agent_delivery, "PATIENCE", 30)
-    real_git()
-    with GitHubSimulator() as github, closing(open_ledger()) as ledger:
-        for name, value in github.environment.items():
-            monkeypatch.setenv(name, value)
-        pull = github.add_pull()
-        for arguments in (["init", "-qb", pull.branch], ["remote", "add", "origin", pull.site]):
-            subprocess.run(["git", *arguments], cwd=folder, check=True)
-        with closing((cache := Cache()).database), closing(Poller(ledger, cache)) as poller:
-            yield Project(pull, ledger, poller)
-
-
-def watch(window):
-    window.send("watch")
-    window.settle(lambda: window.state["watches"] and not window.state["registering"])
-    return window
-
-
-def slow_wakes():
-    (Path.home() / "behaviour").write_text("slow")
 
 
 def test_empty_chat_can_watch_and_a_wake_waits_for_its_turn(project, window):
@@ -128,7 +56,7 @@ def test_clear_does_not_stop_a_watch_unasked(project, window):
 
 def test_wakes_outlive_the_window_and_each_shows_once(project, window, open_window):
     watch(window)
-    slow_wakes()
+    behave("slow")
     project.wake()
     until(lambda: "running" in window.statuses())
     window.close()
@@ -176,7 +104,7 @@ def test_mode_from_the_users_arguments_lasts_only_while_they_do(project, open_wi
 
 def test_chat_stops_a_wakes_turn_and_then_its_watch(project, window):
     watch(window)
-    slow_wakes()
+    behave("slow")
     project.wake()
     until(lambda: "running" in window.statuses())
     window.send("stop")
@@ -187,21 +115,51 @@ def test_chat_stops_a_wakes_turn_and_then_its_watch(project, window):
     assert not project.watches()
 
 
-def test_new_chat_stops_the_old_ones_watch(project, window):
-    watch(window).send("new")
-    until(lambda: not window.rows and not window.state["watches"])
-    assert not project.watches()
+def test_wake_out_of_sight_is_counted_until_the_chat_is_seen(project, window, open_window):
+    watch(window)
+    project.wake()
+    window.settle(lambda: window.last("badge")["value"] == 1)
+    window.close()
+    reloaded = open_window()
+    assert until(lambda: reloaded.last("badge"))["tooltip"] == "1 new wake."
+    assert reloaded.request("sight", "badge", isInSight=True)["value"] == 0
+    assert not window.texts("alert") + reloaded.texts("alert")
 
 
-def test_branch_with_no_pull_request_costs_no_turn(project, window):
-    project.pull.branch = "another"
-    assert "has no open pull request" in window.request("watch", "notice")["text"]
-    assert not calls()
+def test_call_that_a_wake_was_denied_can_be_allowed_and_only_that_call(project, window, open_window):
+    watch(window)
+    behave("asks")
+    use_tool("Bash", command="git push")
+    project.wake()
+    assert "a wake cannot ask you" in window.card()["why"] and "push" in window.card()["html"]
+    assert "nobody can be asked" in window.rows[len(window.rows) - 2]["why"]
+    window.close()
+
+    reloaded = open_window()
+    reloaded.answer("Allow and go on")
+    reloaded.settle(lambda: answers() == ["deny", "allow"])
+    assert not reloaded.state["card"]
+
+    project.wake()
+    assert "push" in reloaded.card()["html"]
+    use_tool("Bash", command="git push --force")
+    reloaded.answer("Allow and go on")
+    assert "force" in reloaded.card()["html"] and answers() == ["deny", "allow", "deny"]
 
 
-def test_agent_that_does_not_answer_is_given_no_watch(project, window):
-    (Path.home() / "behaviour").write_text("signed-out")
-    window.send("watch")
-    window.settle(lambda: window.html("note"))
-    assert "not being watched" in window.html("note")[0]
-    assert not project.watches()
+def test_what_is_allowed_for_the_chat_is_not_allowed_in_a_wake(project, window):
+    behave("asks")
+    window.send("ask", text="hi")
+    window.answer("Allow for this chat")
+    window.settle(answers)
+    watch(window)
+    project.wake()
+    window.answer("Dismiss")
+    assert answers() == ["allow", "deny"] and len(calls()) == 2
+
+
+def test_call_that_the_clis_own_rules_refused_a_wake_is_not_offered_as_allowable(project, window):
+    watch(window)
+    behave("forbidden")
+    project.wake()
+    assert [choice["label"] for choice in window.card()["choices"]] == ["Go on here", "Dismiss"]

@@ -9,9 +9,25 @@ from t3poll.sidebar.server import SidebarServer
 from tests.waiting import until
 
 
+def _logged(name):
+    path = Path.home() / name
+    return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+
+
 def calls():
-    path = Path.home() / "calls"
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+    return _logged("calls")
+
+
+def answers():
+    return [answer["behavior"] for answer in _logged("answers")]
+
+
+def behave(words):
+    (Path.home() / "behaviour").write_text(words, encoding="utf-8")
+
+
+def use_tool(name, **given):
+    (Path.home() / "call.json").write_text(json.dumps([name, given]), encoding="utf-8")
 
 
 def go():
@@ -49,6 +65,18 @@ class Window:
 
     def texts(self, kind):
         return [reply["text"] for reply in self.replies if reply["type"] == kind]
+
+    def last(self, kind):
+        return next((reply for reply in reversed(self.replies) if reply["type"] == kind), None)
+
+    def card(self):
+        return until(lambda: self.state["card"], what="a card")
+
+    def answer(self, label):
+        card = self.card()
+        (answer,) = (choice["answer"] for choice in card["choices"] if choice["label"] == label)
+        self.send("answer", id=card["id"], answer=answer)
+        until(lambda: self.state["card"] != card)
 
     def html(self, kind):
         return [row["html"] for row in self.rows.values() if row["kind"] == kind]

@@ -1,11 +1,10 @@
 // Joins the two pages to the t3poll process, and adds what only the editor can do.
 
-const { randomUUID } = require("node:crypto");
-const fs = require("node:fs");
 const vscode = require("vscode");
 const { start } = require("./backend");
+const { confirm, openFile, pickChat, quotations, showPage } = require("./editor");
 
-/** @import { PageRequest, Reply, Request, Watch } from "./protocol" */
+/** @import { PageRequest, Reply, Request, State } from "./protocol" */
 
 /**
  * Never the value in force, which a workspace could have a say in.
@@ -23,23 +22,50 @@ function editorSettings() {
 /** @param {vscode.ExtensionContext} context */
 function activate(context) {
   const output = vscode.window.createOutputChannel("t3poll");
+  // A page can have a badge only once it has been opened, so a view that never shows carries it.
+  const treeDataProvider = { getChildren: () => [], getTreeItem: () => ({}) };
+  const badge = vscode.window.createTreeView("t3poll.badge", { treeDataProvider });
   /** @type {ReturnType<typeof start> | undefined} */ let backend;
-  /** @type {vscode.Webview | undefined} */ let chat;
+  /** @type {vscode.WebviewView | undefined} */ let chat;
   /** @type {vscode.WebviewPanel | undefined} */ let settings;
   /** @type {Reply | undefined} Why there is no chat, for a page that opens later. */ let outage;
-  /** @type {Watch[]} */ let watches = [];
+  /** @type {State | undefined} */ let state;
+  let settingsFile = "";
 
   /** @param {Reply} reply */
   function onReply(reply) {
-    if (reply.type === "log") return output.appendLine(reply.text);
-    if (reply.type === "state") {
-      watches = reply.watches;
-      context.workspaceState.update("watching", watches.length > 0);
+    switch (reply.type) {
+      case "log":
+        return output.appendLine(reply.text);
+      case "badge":
+        badge.badge = reply.value ? reply : undefined;
+        return;
+      case "alert":
+        return vscode.window
+          .showInformationMessage(reply.text, "Show")
+          .then((chosen) => chosen && (reply.about === "chat" ? showChat() : openSettings()));
+      case "open-file":
+        return openFile(reply.path, reply.line);
+      case "chats":
+        return pickChat(
+          reply.chats,
+          (id) => leaveFor({ type: "open-chat", id }),
+          (id) => [onRequest({ type: "delete-chat", id }), onRequest({ type: "list-chats" })],
+        );
+      case "settings":
+        settingsFile = reply.path;
+        break;
+      case "state":
+        state = reply;
+        context.workspaceState.update("watching", state.watches.length > 0 || state.working);
+        break;
+      case "offline":
+      case "down":
+        [outage, state, badge.badge] = [reply, undefined, undefined];
+        if (reply.type === "down") backend = undefined;
     }
-    if (reply.type === "offline" || reply.type === "down") outage = reply;
-    if (reply.type === "down") backend = undefined;
     if (["settings", "saved", "down"].includes(reply.type)) settings?.webview.postMessage(reply);
-    chat?.postMessage(reply);
+    chat?.webview.postMessage(reply);
   }
 
   function connect(takeOver = false) {
@@ -53,8 +79,13 @@ function activate(context) {
       return onReply({ type: "down", text: /** @type {Error} */ (error).message });
     }
     const { version } = context.extension.packageJSON;
+    tellSight();
     backend.send({ type: "hello", folder: folders[0], editor: editorSettings(), version, takeOver });
     backend.send({ type: "show-settings" });
+  }
+
+  function tellSight() {
+    backend?.send({ type: "sight", isInSight: Boolean(chat?.visible) });
   }
 
   /** @param {PageRequest} request */
@@ -64,6 +95,10 @@ function activate(context) {
         return connect(true);
       case "show-output":
         return output.show();
+      case "open-settings":
+        return openSettings();
+      case "open-settings-file":
+        return openFile(settingsFile, 1);
       case "open-editor-settings":
         return vscode.commands.executeCommand("workbench.action.openSettings", "@ext:t3poll.t3poll");
       default:
@@ -73,21 +108,6 @@ function activate(context) {
     }
   }
 
-  /** @param {vscode.Webview} webview @param {string} name */
-  function showPage(webview, name) {
-    const media = vscode.Uri.joinPath(context.extensionUri, "media");
-    const nonce = randomUUID();
-    const policy = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'`;
-    webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [media] };
-    webview.onDidReceiveMessage(onRequest);
-    webview.html = `<!doctype html><html lang="en"><head><meta charset="utf-8">
-      <meta http-equiv="Content-Security-Policy" content="${policy}">
-      <link rel="stylesheet" href="${webview.asWebviewUri(media)}/controls.css">
-      <link rel="stylesheet" href="${webview.asWebviewUri(media)}/${name}.css">
-      <script type="module" nonce="${nonce}" src="${webview.asWebviewUri(media)}/${name}.js"></script>
-      </head><body>${fs.readFileSync(vscode.Uri.joinPath(media, `${name}.html`).fsPath, "utf8")}</body></html>`;
-  }
-
   function openSettings() {
     if (settings) return settings.reveal();
     settings = vscode.window.createWebviewPanel("t3poll.settings", "t3poll Settings", vscode.ViewColumn.One, {
@@ -95,44 +115,52 @@ function activate(context) {
     });
     settings.onDidDispose(() => {
       settings = undefined;
+      backend?.send({ type: "close-settings" });
     });
-    showPage(settings.webview, "settings");
+    settings.webview.onDidReceiveMessage(onRequest);
+    showPage(settings.webview, context.extensionUri, "settings");
+  }
+
+  /** @param {Request[]} requests */
+  async function showChat(...requests) {
+    await vscode.commands.executeCommand("t3poll.chat.focus");
+    onReply({ type: "focus" });
+    requests.forEach(onRequest);
   }
 
   /** @param {Request} request */
-  async function inChat(request) {
-    await vscode.commands.executeCommand("t3poll.chat.focus");
-    onReply({ type: "focus" });
-    onRequest(request);
-  }
-
-  async function newChat() {
-    const question = `A new chat stops watching ${watches.map((watch) => watch.label).join(", ")}.`;
-    if (!watches.length || (await vscode.window.showWarningMessage(question, { modal: true }, "New Chat"))) {
-      await inChat({ type: "new" });
-    }
+  async function leaveFor(request) {
+    const kept = "The conversation is kept under Earlier Chats.";
+    if (!state?.leaving || (await confirm(state.leaving, kept, "Leave"))) await showChat(request);
   }
 
   const commands = {
-    newChat,
-    stop: () => inChat({ type: "stop" }),
-    watch: () => inChat({ type: "watch" }),
-    unwatch: () => Promise.all(watches.map(({ id }) => inChat({ type: "unwatch", id }))),
+    newChat: () => leaveFor({ type: "new" }),
+    earlierChats: () => onRequest({ type: "list-chats" }),
+    addSelection: () => showChat(...quotations()),
+    stop: () => showChat({ type: "stop" }),
+    watch: () => showChat({ type: "watch" }),
+    unwatch: () => Promise.all((state?.watches ?? []).map(({ id }) => showChat({ type: "unwatch", id }))),
     settings: openSettings,
     output: () => output.show(),
   };
   /** @type {vscode.WebviewViewProvider} */
   const provider = {
     resolveWebviewView(view) {
-      chat = view.webview;
+      chat = view;
+      view.onDidChangeVisibility(tellSight);
       view.onDidDispose(() => {
         chat = undefined;
+        tellSight();
       });
-      showPage(chat, "chat");
+      tellSight();
+      view.webview.onDidReceiveMessage(onRequest);
+      showPage(view.webview, context.extensionUri, "chat");
     },
   };
   context.subscriptions.push(
     output,
+    badge,
     { dispose: () => backend?.close() },
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`t3poll.${name}`, run)),
     vscode.window.registerWebviewViewProvider("t3poll.chat", provider, {
@@ -144,7 +172,7 @@ function activate(context) {
         backend?.send({ type: "editor", editor: editorSettings() });
     }),
   );
-  // Wakes must follow the settings even if the view stays shut. Otherwise t3poll starts when it is wanted.
+  // Wakes and a waiting turn need t3poll even if the view stays shut. Otherwise it starts when it is wanted.
   if (context.workspaceState.get("watching")) connect();
 }
 

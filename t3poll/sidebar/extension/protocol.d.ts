@@ -2,21 +2,39 @@
 export type Request =
   | { type: "hello"; folder?: string; editor: object; version: string; takeOver: boolean }
   | { type: "editor"; editor: object }
-  | { type: "show-chat" | "show-settings" | "stop" | "new" | "watch" }
-  | { type: "ask"; text: string }
+  | { type: "sight"; isInSight: boolean }
+  | { type: "show-chat" | "stop" | "new" | "list-chats" | "close-settings" }
+  | { type: "ask" | "draft"; text: string }
+  | {
+      type: "quote";
+      selection: { text: string; path: string; language: string; first: number; last: number };
+    }
+  | { type: "answer"; id: string; answer: string }
   | { type: "pick"; provider: string }
-  | { type: "unwatch"; id: string }
-  | { type: "save"; key: string; value: string | boolean };
+  | { type: "watch"; pull?: string }
+  | { type: "unwatch" | "open-chat" | "delete-chat"; id: string }
+  | { type: "open-file"; file: string }
+  | { type: "show-settings"; isNew?: boolean }
+  | { type: "typing" | "save"; key: string; value: string | boolean };
 
 /** What a page sends: a request to pass on, or a job for the extension itself. */
-export type PageRequest = Request | { type: "reconnect" | "open-editor-settings" | "show-output" };
+export type PageRequest =
+  | Request
+  | { type: "reconnect" | "open-settings" | "open-settings-file" | "open-editor-settings" | "show-output" };
 
 export type Reply =
   | { type: "rows"; rows: Row[]; reset: boolean }
   | State
-  | { type: "settings"; path: string; sections: Section[]; problem: string | null }
+  | { type: "draft"; text: string | null; replaces?: boolean }
+  | { type: "notice"; text: string; offer: "settings" | "pull" | null }
+  | { type: "accepted" | "log"; text: string }
+  | Settings
   | { type: "saved"; key: string; value?: string | boolean; error?: string }
-  | { type: "accepted" | "notice" | "log"; text: string }
+  | { type: "chats"; chats: EarlierChat[] }
+  | { type: "badge"; value: number; tooltip: string }
+  /** The editor makes links of Markdown in `text`, so it holds none. */
+  | { type: "alert"; text: string; about: "chat" | "settings" }
+  | { type: "open-file"; path: string; line: number }
   /** This window has no chat. `down` is the extension's own: there is no t3poll process either. */
   | { type: "offline" | "down"; text: string }
   | { type: "focus" };
@@ -27,10 +45,13 @@ export interface State {
   providers: { name: string; title: string; state: "ready" | "missing" | "disabled" }[];
   begun: boolean;
   working: boolean;
+  card: Card | null;
   registering: boolean;
+  coversBranch: boolean;
   footer: string;
   problem: string | null;
   watches: Watch[];
+  leaving: string | null;
 }
 
 export interface Watch {
@@ -40,10 +61,53 @@ export interface Watch {
   detail: string | null;
 }
 
-/** A row replaces the earlier one with its id. `html` is the only markup, and Python has made it safe. */
-export type Row =
-  | { id: number; kind: "user" | "wake" | "text" | "reasoning" | "note" | "error"; html: string }
-  | { id: number; kind: "tool"; name: string; detail: string; status: string; input: string; output: string };
+/** Here and in a row, only the fields with "html" in their name are markup, and Python has made them safe. */
+export interface Card {
+  id: string;
+  title: string;
+  facts: string;
+  why: string;
+  html: string;
+  choices: { answer: string; label: string; hint: string }[];
+}
+
+/** A row replaces the earlier one with its id. */
+export type Row = ProseRow | ToolRow;
+
+export interface ProseRow {
+  id: number;
+  kind: "user" | "wake" | "text" | "reasoning" | "note" | "error";
+  html: string;
+  pull?: string;
+}
+
+export interface ToolRow {
+  id: number;
+  kind: "tool";
+  name: string;
+  detail: string;
+  detailHtml: string;
+  status: string;
+  why: string;
+  isEdit: boolean;
+  inputHtml: string;
+  output: string;
+}
+
+export interface EarlierChat {
+  id: string;
+  title: string;
+  provider: string;
+  changedAt: string;
+}
+
+export interface Settings {
+  type: "settings";
+  path: string;
+  sections: Section[];
+  refused: Record<string, string | boolean>;
+  problem: string | null;
+}
 
 export interface Section {
   title: string;

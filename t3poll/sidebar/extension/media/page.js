@@ -12,6 +12,16 @@ export function send(request) {
 /** @param {(reply: Reply) => void} handle */
 export function listen(handle) {
   window.addEventListener("message", (event) => event.origin === window.origin && handle(event.data));
+  // The second click of a double one would land on whatever button has taken the first one's place.
+  document.addEventListener(
+    "click",
+    (event) =>
+      event.detail > 1 &&
+      event.target instanceof Element &&
+      event.target.closest("button") &&
+      event.stopPropagation(),
+    { capture: true },
+  );
   // A button with `data-send` needs no code of its own.
   document.addEventListener("click", ({ target }) => {
     const type = target instanceof HTMLElement && target.dataset.send;

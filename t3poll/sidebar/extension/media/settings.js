@@ -25,11 +25,14 @@ function createField(field) {
   let isEdited = false;
   control.id = field.key;
   control.setAttribute("aria-describedby", about.id);
+  const tell = (/** @type {"typing" | "save"} */ type) =>
+    send({ type, key: field.key, value: Reflect.get(control, property) });
   control.oninput = () => {
     isEdited = true;
     say(result, "");
+    tell("typing");
   };
-  control.onchange = () => send({ type: "save", key: field.key, value: Reflect.get(control, property) });
+  control.onchange = () => tell("save");
   return {
     element: make("div", { className: `field ${field.control}` }, label, about, control, result),
     /** @param {Field} current */
@@ -37,6 +40,12 @@ function createField(field) {
       about.textContent = current.about;
       control.disabled = current.locked;
       if (!isEdited) Reflect.set(control, property, current.value);
+    },
+    /** @param {string | boolean} typed What an earlier page could not save. */
+    restore(typed) {
+      isEdited = Reflect.set(control, property, typed);
+      control.focus();
+      tell("save");
     },
     /** @param {string} [error] What was typed then stays, to be mended. */
     answer(error) {
@@ -68,11 +77,13 @@ listen((reply) => {
   if (reply.type === "settings") {
     find("code", "path").textContent = reply.path;
     say(find("p", "problem"), reply.problem);
+    find("button", "file").hidden = !reply.problem?.includes(reply.path);
     reply.sections.forEach(showSection);
+    for (const [key, typed] of Object.entries(reply.refused)) fields.get(key)?.restore(typed);
   }
   if (reply.type === "saved") fields.get(reply.key)?.answer(reply.error);
   if (reply.type === "down") say(find("p", "problem"), reply.text);
 });
 // `t3poll config` may have changed the file meanwhile.
 window.onfocus = () => send({ type: "show-settings" });
-send({ type: "show-settings" });
+send({ type: "show-settings", isNew: true });
