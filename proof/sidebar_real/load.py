@@ -2,12 +2,12 @@
 
 import sys
 import time
-from pathlib import Path
 
 from playwright.sync_api import expect
 
 from proof.sandbox import check
-from proof.sidebar_editor import Editor
+from proof.sidebar_real.editor import Editor
+from proof.sidebar_real.story import Story
 
 STEPS = 500  # Each is four events and three rows.
 SLOWEST_KEY = 200  # Milliseconds.
@@ -34,8 +34,8 @@ _TIME_KEYS = """prompt => {
 }"""
 
 
-def prove_load(editor: Editor, scratch: Path) -> None:
-    cli = scratch / "busy-cli"
+def long_chat(story: Story) -> None:
+    editor, cli = story.editor, story.sandbox.scratch / "busy-cli"
     cli.write_text(f"#!{sys.executable}\n{_CLI}")
     cli.chmod(0o755)
     editor.configure(

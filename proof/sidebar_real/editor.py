@@ -4,7 +4,7 @@ import json
 import shutil
 import socket
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -107,6 +107,10 @@ class Editor:
     def show_chat(self) -> None:
         self.page.get_by_role("tab", name="t3poll").click()
 
+    def show_files(self) -> None:
+        self.page.get_by_role("tab", name="Explorer").click()
+        expect(self.page.get_by_role("treeitem", name="upload.py")).to_be_visible()
+
     def open_window(self) -> None:
         self.page = self._browser.new_page()
         self.page.on("pageerror", self._note_error)
@@ -131,6 +135,18 @@ class Editor:
     def settings(self) -> FrameLocator:
         return self._webview(':not([src*="purpose=webviewView"])')
 
+    @property
+    def prompt(self) -> Locator:
+        return self.chat.get_by_label("Message", exact=True)
+
+    @property
+    def card(self) -> Locator:
+        return self.chat.locator("#card")
+
+    @property
+    def badge(self) -> Locator:
+        return self.page.get_by_role("tab", name="t3poll").locator(".badge")
+
     def rows(self, kind: str, text: str | None = None) -> Locator:
         return self.chat.locator(f".row.{kind}", has_text=text)
 
@@ -149,9 +165,8 @@ class Editor:
         self.page.keyboard.press("Enter")
 
     def send(self, text: str) -> None:
-        prompt = self.chat.get_by_label("Message", exact=True)
-        prompt.fill(text)
-        prompt.press("Enter")
+        self.prompt.fill(text)
+        self.prompt.press("Enter")
         expect(self.rows("user").last).to_have_text(text)
 
     def wait_until_idle(self) -> None:
@@ -161,13 +176,33 @@ class Editor:
         self.send(text)
         self.wait_until_idle()
 
-    def widen_sidebar(self, width: int) -> None:
+    def settle(self) -> None:
+        """For a check that something does not happen."""
+        self.page.wait_for_timeout(1000)
+
+    def double_click(self, button: Locator, *, between: Callable[[], None]) -> None:
+        """With the page changed by the time of the second click."""
+        button.click()
+        between()
+        self.page.mouse.down(click_count=2)
+        self.page.mouse.up(click_count=2)
+
+    def photograph_sidebar(self, path: Path) -> None:
+        """With the activity bar."""
+        box = self.page.locator(".part.sidebar").bounding_box()
+        assert box
+        self.settle()
+        self.page.screenshot(path=path, clip={**box, "x": 0, "width": box["x"] + box["width"]})
+
+    def resize_sidebar(self, width: int) -> None:
         box = self.page.locator(".part.sidebar").bounding_box()
         assert box
         self.page.mouse.move(box["x"] + box["width"], 400)
         self.page.mouse.down()
         self.page.mouse.move(box["x"] + width, 400, steps=3)
         self.page.mouse.up()
+        self.page.mouse.move(800, 400)
+        self.settle()
 
     def use_theme(self, shade: str) -> None:
         self.configure({"workbench.colorTheme": f"{shade.title()} Modern"})
