@@ -1,3 +1,4 @@
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -22,8 +23,8 @@ def command(host: str, port: int, secret_file: Path | None, as_json: bool) -> No
     from t3poll.service.webhook import Receiver, read_secret
 
     secret, source = read_secret(secret_file)
-    with Receiver(host, port, secret) as receiver:
-        url = f"http://{f'[{host}]' if ':' in host else host}:{receiver.server_port}/"
+    with closing(Receiver(host, port, secret)) as receiver:
+        url = f"http://{f'[{host}]' if ':' in host else host}:{receiver.port}/"
         show(
             {"url": url, "secretIn": source},
             as_json,

@@ -1,12 +1,11 @@
 """`webhook`: a signed event makes the matching watches poll now. Nothing else in it is believed."""
 
+import asyncio
 import hmac
 import json
 import secrets
-import socket
-import threading
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from email.message import Message
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
@@ -14,13 +13,12 @@ from urllib.parse import parse_qs
 from t3poll.ledger import transitions, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.service.resume import resume
+from t3poll.service.webhook_server import Server, listen
 from t3poll.support import clock
 from t3poll.support.environment import state_home, variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text, write_private
 
-LARGEST = 25 * 2**20  # GitHub sends nothing larger.
-_MOST_CONNECTIONS = 16
 _NUMBERS = (("pull_request", "number"), ("issue", "number"))
 _COMMITS = (
     ("sha",),
@@ -42,34 +40,36 @@ def read_secret(file: Path | None) -> tuple[str, str]:
     return secret, str(file)
 
 
-class Receiver(ThreadingHTTPServer):
-    request_queue_size = 128
-
+class Receiver:
     def __init__(self, host: str, port: int, secret: str) -> None:
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        self.secret = secret.encode()
+        self._secret = secret.encode()
+        self._listener = listen(host, port)
         self._ledger = open_ledger()
-        self._room = threading.Semaphore(_MOST_CONNECTIONS)
-        try:
-            super().__init__((host, port), _Event)
-        except OSError as error:
-            raise T3pollError(
-                f"Cannot listen on {host}:{port}: {error.strerror}.", "Choose another --port."
-            ) from None
+        self.port: int = self._listener.getsockname()[1]
 
-    def server_close(self) -> None:
-        super().server_close()
+    def serve_forever(self) -> None:
+        asyncio.run(Server(self._receive).serve(self._listener))
+
+    def close(self) -> None:
+        self._listener.close()
         self._ledger.close()
 
-    def process_request(self, request: Any, client_address: Any) -> None:
-        self._room.acquire()
-        super().process_request(request, client_address)
+    def _receive(self, headers: Message, body: bytearray) -> HTTPStatus:
+        expected = "sha256=" + hmac.new(self._secret, body, "sha256").hexdigest()
+        if not hmac.compare_digest(expected.encode(), str(headers.get("X-Hub-Signature-256")).encode()):
+            return HTTPStatus.UNAUTHORIZED
+        try:
+            # GitHub's default is a form with the JSON in one field.
+            self._poll_now(
+                json.loads(parse_qs(body.decode())["payload"][0] if body[:8] == b"payload=" else body)
+            )
+        except (ValueError, LookupError, RecursionError):
+            return HTTPStatus.BAD_REQUEST
+        except T3pollError:
+            return HTTPStatus.SERVICE_UNAVAILABLE
+        return HTTPStatus.ACCEPTED
 
-    def shutdown_request(self, request: Any) -> None:
-        self._room.release()
-        super().shutdown_request(request)
-
-    def poll_now(self, event: object) -> None:
+    def _poll_now(self, event: object) -> None:
         repository = f"/{_field(event, ('repository', 'full_name'))}/pull/".lower()
         numbers = [
             number for path in _NUMBERS if type(number := _field(event, path)) is int and 0 < number < 2**40
@@ -91,39 +91,3 @@ def _field(value: Any, path: tuple[str, ...]) -> object:
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     return value
-
-
-class _Event(BaseHTTPRequestHandler):
-    server: Receiver
-    timeout = 10
-
-    def do_POST(self) -> None:
-        self.send_response(self._receive())
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-    def _receive(self) -> int:
-        length = self.headers.get("Content-Length", "")
-        if not length.isdecimal() or len(length) > 12 or int(length) > LARGEST:
-            return 413 if length.isdecimal() else 411
-        body = self.rfile.read(int(length))
-        expected = "sha256=" + hmac.new(self.server.secret, body, "sha256").hexdigest()
-        if not hmac.compare_digest(expected.encode(), self.headers.get("X-Hub-Signature-256", "").encode()):
-            return 401
-        try:
-            # GitHub's default is a form with the JSON in one field.
-            self.server.poll_now(
-                json.loads(parse_qs(body.decode())["payload"][0] if body[:8] == b"payload=" else body)
-            )
-        except (ValueError, LookupError, RecursionError):
-            return 400
-        except T3pollError:
-            return 503
-        return 202
-
-    def handle(self) -> None:
-        with suppress(OSError):
-            super().handle()
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
