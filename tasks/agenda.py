@@ -16,6 +16,7 @@ from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import open_ledger
 from t3poll.support import clock, retry
 from t3poll.support.errors import T3pollError
+from tasks.shares import Shares
 from tasks.storage import naive_utc
 
 logger = logging.getLogger("huey.t3poll")
@@ -29,27 +30,30 @@ class Agenda:
         self.cache = Cache()
         self.poller = Poller(self.ledger, self.cache)
         self.changed = threading.Event()  # The schedule has; the scheduler should look.
-        self.running: set[str] = set()
+        self.running: set[str] = set()  # Or waiting for a share of the workers.
         # Held from reading the ledger to writing the schedule, so that no older view overwrites a newer.
         self.lock = threading.RLock()
         self._huey = huey
+        self._shares = Shares()
         self._poll_task, self._deliver_task = poll, deliver
         # For when the ledger itself cannot record a wait: id → failures, and the monotonic time to wait for.
         self._setbacks: dict[str, tuple[int, float]] = {}
 
-    def take(self) -> Any:
-        """The next task whose id is not being worked on already."""
+    def take(self, workers: int) -> Any:
+        """The next task whose id is not being worked on already. One that is past its share is set aside."""
         with self.lock:
-            while data := self._huey.storage.take():
-                task = self._huey.deserialize_task(data)
-                if task.args[0] not in self.running:
-                    self.running.add(task.args[0])
-                    return task
-        return None
+            while not (task := self._shares.take(workers)) and (data := self._huey.storage.take()):
+                queued = self._huey.deserialize_task(data)
+                if (key := queued.args[0]) not in self.running:
+                    with self.ledger.read() as db:
+                        self._shares.add(queued, owed.counterpart(db, key))
+                    self.running.add(key)
+            return task
 
     def finish(self, task: Any) -> None:
         """Schedule the task's next run. That is all that makes a watch recur."""
         with self.lock:
+            self._shares.release(task)
             self.running.discard(task.args[0])
             self.reconcile(task.args[0])
 

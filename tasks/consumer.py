@@ -23,7 +23,7 @@ from tasks.storage import naive_utc
 
 logger = logging.getLogger("huey.t3poll")
 
-WORKERS = 16  # Most only wait for a reply, and a few hung pull requests must delay no other.
+WORKERS = 16  # Most only wait for a reply.
 _LOOK_EVERY = 0.2  # For another process's commit.
 _CHECK_EVERY = 2.0  # For whatever no commit announces.
 _TAKE_OVER_LIMIT = 90
@@ -61,7 +61,7 @@ class _Worker(Worker):
     def loop(self, now: Any = None) -> None:
         agenda = self.owner.agenda
         try:
-            task = agenda.take()
+            task = agenda.take(self.owner.workers)
             if task is None:
                 self.owner.work.acquire()
                 return

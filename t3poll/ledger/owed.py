@@ -1,6 +1,7 @@
 """What the consumer owes, and the housekeeping that keeps that true and the ledger small."""
 
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from t3poll.ledger import transitions, watches
 from t3poll.ledger.database import Database
@@ -23,6 +24,21 @@ def polls(db: Connection, watch_id: str | None = None) -> dict[str, float]:
 
 def deliveries(db: Connection, key: str | None = None) -> dict[str, float]:
     return dict(db.execute(f"{_DELIVERIES} AND key = ?", (key,)) if key else db.execute(_DELIVERIES))
+
+
+class Counterpart(NamedTuple):
+    """Whose answers a piece of work waits for."""
+
+    server: str
+    access: str = ""
+
+
+def counterpart(db: Connection, key: str) -> Counterpart:
+    """For the key of a poll or a delivery. Destinations on one server have the same route."""
+    of_poll = "SELECT host, access FROM watches WHERE id = :key"
+    of_delivery = "SELECT kind || route, '' FROM destinations WHERE key = :key"
+    row = db.execute(f"{of_poll} UNION ALL {of_delivery}", {"key": key}).fetchone()
+    return Counterpart(*row) if row else Counterpart(key)
 
 
 def anything(db: Connection) -> bool:
