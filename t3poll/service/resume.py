@@ -60,9 +60,10 @@ def _offer_token(ledger: Database, host: str, failing: list[Watch]) -> None:
 
 
 def _can_read(access: "Access", watch: Watch) -> bool:
+    """Better than the watch's own token can. Two that fail alike would end each other's backoff."""
     from t3poll.github.client import Client
-    from t3poll.github.failures import Denied
-    from t3poll.github.reader import read_pull
+    from t3poll.github.failures import Unreadable
+    from t3poll.github.reader import Reader, read_pull
     from t3poll.github.reference import stored_reference
     from t3poll.ledger.cache import Cache
 
@@ -72,8 +73,11 @@ def _can_read(access: "Access", watch: Watch) -> bool:
         tried = f"{client.account} was denied {watch.url} {int(clock.now() // _DENIAL_STANDS)}"
         if cache.cached(tried):
             return False
-        try:
-            return read_pull(client, stored_reference(watch.url)).node_id == watch.node_id
-        except Denied:
-            cache.remember(tried, "", "")
-            return False
+        reference = stored_reference(watch.url)
+        with suppress(Unreadable):
+            pull = read_pull(client, reference)
+            lacks_a_part = isinstance(Reader(client, reference).at_once(pull).trouble, Unreadable)
+            if pull.node_id == watch.node_id and (watch.failures or not lacks_a_part):
+                return True
+        cache.remember(tried, "", "")
+        return False

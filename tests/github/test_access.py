@@ -12,6 +12,7 @@ from t3poll.github.hosts import api_urls
 from t3poll.service.list import list_watches
 from t3poll.service.stop import stop
 from t3poll.simulator.github import GitHubSimulator
+from t3poll.simulator.server import Response
 from t3poll.support.errors import T3pollError
 from tests.programs import stand_in
 from tests.relay import relay
@@ -149,3 +150,26 @@ def test_enterprise_host_behind_a_proxy_with_a_private_authority(world, monkeypa
     assert f"https://{enterprise.host}/acme/widgets/pull/12" in only(world.step(comment("c")))
     assert proxy.tunnels > tunnels
     assert world.github.served == []
+
+
+@pytest.mark.parametrize("headers", [{}, {"X-GitHub-SSO": "required"}])
+def test_tokens_that_fail_alike_do_not_take_turns(world, monkeypatch, headers):
+    def forbid_comments(request, answer):
+        is_refused = (
+            request.path.endswith("/12/comments") and "ghp_whole" not in request.headers["Authorization"]
+        )
+        return Response(403, headers=headers) if is_refused else answer(request)
+
+    world.watch()
+    world.github.tokens |= {"ghp_other", "ghp_whole"}
+    world.github.intercept = forbid_comments
+    assert world.step(comment("c"), seconds=60) == []
+    before = len(world.github.served)
+    for token in ["ghp_other", world.github.token] * 18:  # As two open MCP servers offer them.
+        monkeypatch.setenv("GH_TOKEN", token)
+        list_watches()
+        world.run(5)
+    assert len(world.requests_since(before)) < 40
+    monkeypatch.setenv("GH_TOKEN", "ghp_whole")
+    list_watches()
+    assert "alice" in only(world.run(60))
