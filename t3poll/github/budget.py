@@ -18,8 +18,18 @@ PER_MINUTE = 600
 CLIENTS_PER_MINUTE = 500  # So that a script that adds watches cannot starve the polls.
 # Polls run at an even pace below the limit, or they would spend a minute's worth and then stall.
 POLLS_PER_SECOND = 9.0
-POLL_BURST = 50
+POLL_BURST = 150  # What the news of one tick of a large fleet can take.
+SLACK = 15  # Of the burst, for work that can wait.
 LONGEST_SLEEP = 3.0
+
+# GitHub allows about 90 s of response time a minute. Past the first no poll begins, and past the second
+# every request waits: a read that was given up half-way would only have to spend it again.
+RESPONSE_TIME_FOR_POLLS = 60.0
+RESPONSE_TIME = 80.0
+_SHARE_WITH_SLACK = 0.8
+_LONGEST_RESPONSE = 10.0  # GitHub gives up then, so the rest was the network's.
+_MINUTE = 62  # Whole seconds, with one to spare at each end.
+_REQUESTS, _BY_CLIENTS, _MILLISECONDS = 1, 2, 3
 
 RESERVE = 0.43  # The user's 40%, and room for requests in flight and for the trickle.
 PACE_BELOW = 0.25  # Of the limit, above the reserve.
@@ -30,7 +40,7 @@ PACE_SLACK = 0.25  # Of the time to the reset.
 @dataclass(kw_only=True)
 class _Record:
     seen_at: float = 0.0
-    seconds: list[list[int]] = field(default_factory=list)  # [second, requests, of which by clients]
+    seconds: list[list[int]] = field(default_factory=list)  # Each is a second, and the three counts above.
     next_poll_request: float = 0.0
     stops: dict[str, dict[str, Any]] = field(default_factory=dict)
     allowances: dict[str, dict[str, float]] = field(default_factory=dict)
@@ -41,6 +51,19 @@ class _Record:
             return 0.0
         ahead = PACE_SLACK * (allowance["reset"] - self.seen_at)
         return min(allowance["paced_until"] - ahead, allowance["reset"])
+
+    def count(self, column: int, amount: int) -> None:
+        if not self.seconds or self.seconds[-1][0] != int(self.seen_at):
+            self.seconds.append([int(self.seen_at), 0, 0, 0])
+        self.seconds[-1][column] += amount
+
+    def wait_to_be_under(self, column: int, limit: float) -> float:
+        """How long it is until the last minute's sum has fallen below `limit`."""
+        total = 0
+        for entry in reversed(self.seconds):
+            if (total := total + entry[column]) >= limit:
+                return entry[0] + _MINUTE + 0.001 - self.seen_at
+        return 0.0
 
     def turn_back(self, seconds: float) -> None:
         self.next_poll_request -= seconds
@@ -60,17 +83,16 @@ class Budget:
         self._was_stopped = False
 
     def admit(self, resource: str) -> None:
-        """Count one request, after a short wait at most. Raises if it may not be made."""
+        """Count one request, after a wait if need be. Raises if it may not be made."""
         while True:
             with self._record() as record:
                 now = record.seen_at
                 _raise_if_stopped(record, resource)
                 wait = self._wait_for_room(record)
-                if wait <= 0:
-                    if not record.seconds or record.seconds[-1][0] != int(now):
-                        record.seconds.append([int(now), 0, 0])
-                    record.seconds[-1][1] += 1
-                    record.seconds[-1][2] += not self._polling
+                wait_for_time = record.wait_to_be_under(_MILLISECONDS, 1000 * RESPONSE_TIME)
+                if max(wait, wait_for_time) <= 0:
+                    record.count(_REQUESTS, 1)
+                    record.count(_BY_CLIENTS, not self._polling)
                     if self._polling:
                         record.next_poll_request = max(record.next_poll_request, now) + 1 / POLLS_PER_SECOND
                     return
@@ -78,7 +100,7 @@ class Budget:
                 raise RateLimited(
                     f"Waiting, to stay under {PER_MINUTE} GitHub requests a minute.", now + wait
                 )
-            clock.sleep(wait)
+            clock.sleep(max(wait, wait_for_time))
 
     def pace(self, resource: str, *scopes: str) -> None:
         """Raise if polls should not begin to spend `resource` yet, or if one of the scopes is stopped."""
@@ -87,12 +109,24 @@ class Budget:
         until = record.paced_until(resource)
         if self._polling and until > record.seen_at:
             raise RateLimited("Polling slowly, to leave you 40% of this hour's GitHub allowance.", until)
+        if self._polling and (wait := record.wait_to_be_under(_MILLISECONDS, 1000 * RESPONSE_TIME_FOR_POLLS)):
+            raise RateLimited(
+                "GitHub is answering slowly. Waiting, to stay under its limit on response time.",
+                record.seen_at + wait,
+            )
 
     def has_slack(self) -> bool:
         """For work that can wait."""
         with self._record() as record:
             backlog = record.next_poll_request - record.seen_at
-        return backlog < POLL_BURST / POLLS_PER_SECOND / 3 and record.paced_until(CORE) <= record.seen_at
+        is_slow = record.wait_to_be_under(_MILLISECONDS, 1000 * RESPONSE_TIME_FOR_POLLS * _SHARE_WITH_SLACK)
+        return (
+            backlog < SLACK / POLLS_PER_SECOND and record.paced_until(CORE) <= record.seen_at and not is_slow
+        )
+
+    def note_response_time(self, seconds: float) -> None:
+        with self._record() as record:
+            record.count(_MILLISECONDS, round(1000 * min(max(seconds, 0), _LONGEST_RESPONSE)))
 
     def note(self, resource: str, headers: Mapping[str, str], *, reset: float | None) -> None:
         """Record a reply that cost a point."""
@@ -141,17 +175,17 @@ class Budget:
             if now < record.seen_at:
                 record.turn_back(record.seen_at - now)
             record.seen_at = now
-            record.seconds = [entry for entry in record.seconds if entry[0] + 62 > now]
+            record.seconds = [entry for entry in record.seconds if entry[0] + _MINUTE > now]
             self._was_stopped = bool(record.stops)
             yield record
             stored.update(vars(record))
 
     def _wait_for_room(self, record: _Record) -> float:
-        everyone, clients = (sum(entry[column] for entry in record.seconds) for column in (1, 2))
-        if everyone >= PER_MINUTE or (not self._polling and clients >= CLIENTS_PER_MINUTE):
-            return record.seconds[0][0] + 62.001 - record.seen_at
-        wait = record.next_poll_request - POLL_BURST / POLLS_PER_SECOND - record.seen_at
-        return wait if self._polling and wait > 0.001 else 0
+        if self._polling:
+            own = record.next_poll_request - POLL_BURST / POLLS_PER_SECOND - record.seen_at
+        else:
+            own = record.wait_to_be_under(_BY_CLIENTS, CLIENTS_PER_MINUTE)
+        return max(own if own > 0.001 else 0, record.wait_to_be_under(_REQUESTS, PER_MINUTE))
 
 
 def _raise_if_stopped(record: _Record, *scopes: str) -> None:

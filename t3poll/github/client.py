@@ -121,6 +121,7 @@ class Client:
     ) -> Reply:
         budget = self.budget
         budget.admit(resource)
+        began = clock.now()
         try:
             reply = self.web.fetch(
                 method,
@@ -141,6 +142,7 @@ class Client:
             ) from None
         except T3pollError as error:
             raise TooSlow(error.cause, error.mend or "Check the network.") from None
+        budget.note_response_time(clock.now() - began)
         if reply.status != 304:
             budget.note(resource, reply.headers, reset=_reset_time(reply))
         if reply.status >= 400:

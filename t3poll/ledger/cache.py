@@ -21,7 +21,7 @@ _BEGIN_AGAIN = """
     CREATE INDEX entries_by_use ON entries (used_at)
 """
 # Raise it when the shape of anything that is cached changes. Nothing here is worth migrating.
-_FORMAT = 2
+_FORMAT = 3
 
 
 class _Entry(NamedTuple):

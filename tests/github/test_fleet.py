@@ -1,8 +1,12 @@
 """What polling costs, for one pull request and for many."""
 
+from unittest import mock
+
 import pytest
 
+from t3poll.service.list import list_watches
 from t3poll.simulator.server import Response
+from t3poll.support import clock
 from tests.world import comment, job, only, op, run, running
 
 
@@ -158,3 +162,19 @@ def test_one_read_of_a_base_serves_all_its_pull_requests(world, fleet):
         "".join(world.step(op("base_job", name="test", state="success"), seconds=60)).count("- Base rec") == 5
     )
     assert sum(path.endswith("/branches/main") for path in world.requests_since(before)) <= 2
+
+
+def test_slow_answers_take_under_ninety_seconds_a_minute_and_lose_nothing(world):
+    pulls = [world.github.add_pull(number) for number in range(20, 28)]
+    for pull in pulls:
+        world.watch(pull, interval=5)
+    # Only the first look at the clock after an answer sees its 2 s, as if the reads ran side by side.
+    delays = []
+    world.github.intercept = lambda request, answer: delays.append(2) or answer(request)
+    with mock.patch.object(clock, "now", lambda: world.now + (delays.pop() if delays else 0)):
+        before = len(world.github.served)
+        pulls[-1].apply(comment("c"))
+        assert "alice" in only(world.run(300))
+    times = [served.at for served in world.github.served[before:]]
+    assert min(later - earlier for earlier, later in zip(times, times[45:], strict=False)) > 60
+    assert "answering slowly" in "".join(watch["error"] or "" for watch in list_watches()["watches"])
