@@ -2,14 +2,12 @@
 
 import uuid
 from dataclasses import replace
-from unittest.mock import patch
 
 from proof.sandbox import check, until
 from proof.t3_server import RealT3
 from t3poll.destinations import registry
-from t3poll.destinations.protocol import Accepted, Command, Hold, Memo, Outcome, Rejected
+from t3poll.destinations.protocol import Accepted, Activity, Command, Doing, Hold, Memo, Outcome, Rejected
 from t3poll.destinations.t3 import T3Thread
-from t3poll.destinations.t3.holds import ERROR_WAIT
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.t3 import rpc
@@ -28,10 +26,12 @@ class _Trial:
         hold = registry.reach(self._address).hold(self._memo)
         return hold.reason if hold else ""
 
-    def send(self, command: Command | None = None, *, later: float = 0) -> Hold | Outcome:
+    def activity(self) -> Activity:
+        return registry.reach(self._address).activity()
+
+    def send(self, command: Command | None = None) -> Hold | Outcome:
         destination = registry.reach(self._address)
-        with patch.object(clock, "now", return_value=clock.now() + later):
-            return destination.hold(self._memo) or destination.send(command or _command(), self._memo)
+        return destination.hold(self._memo) or destination.send(command or _command(), self._memo)
 
 
 def _command() -> Command:
@@ -74,10 +74,9 @@ def _failing_thread(server: RealT3) -> None:
     with server.turns("fail"):
         server.say(trial.thread, "Work.")
         server.await_status(trial.thread, "error")
-        check(isinstance(trial.send(), Hold), "a thread in error is held")
-        check(isinstance(trial.send(later=ERROR_WAIT), Accepted), "it is tried after ten minutes")
-        until(lambda: "failed again" in trial.reason(), "the try to fail")
-        check(isinstance(trial.send(later=10 * ERROR_WAIT), Hold), "it is tried only once")
+        check(trial.activity().reason == "Scripted failure.", "a failed turn is seen, with its reason")
+    check(isinstance(trial.send(), Accepted), "a thread in error takes a message")
+    server.await_status(trial.thread, "ready")
 
 
 def _restart_during_an_approval(server: RealT3) -> None:
@@ -86,8 +85,8 @@ def _restart_during_an_approval(server: RealT3) -> None:
         server.say(trial.thread, "Work.")
         until(lambda: "approval" in trial.reason(), "an approval to hold the thread")
         server.restart()
-    until(lambda: "in error" in trial.reason(), "the restart to fail the turn")
-    check(isinstance(trial.send(later=ERROR_WAIT), Accepted), "a turn lost in a restart gets its try")
+    until(lambda: trial.activity().doing is Doing.FAILED, "the restart to fail the turn")
+    check(isinstance(trial.send(), Accepted), "a turn lost in a restart takes a message")
     server.await_status(trial.thread, "ready")
     until(lambda: not trial.reason(), "the lost approval to be passed over", 10)
     check(isinstance(trial.send(), Accepted), "its lost approval holds no later wake")

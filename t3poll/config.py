@@ -24,6 +24,7 @@ from pydantic import (
     ValidationError,
     ValidatorFunctionWrapHandler,
     WrapValidator,
+    create_model,
 )
 
 from t3poll.support.environment import state_home
@@ -64,6 +65,16 @@ def _is_anchored(text: str) -> bool:
     return text.startswith(("~/", "~\\")) or Path(text).is_absolute()
 
 
+def _is_a_program(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w.+-]*", text)) or _is_anchored(text)
+
+
+def _starts_with_a_program(words: list[str]) -> list[str]:
+    if words and not (words[0] and _is_a_program(words[0])):
+        raise ValueError('a program or its absolute path, then each argument: ["curl", "-d", "@-"]')
+    return words
+
+
 def _host(word: str) -> str:
     # People paste the address from their browser.
     host = urlsplit(word if "//" in word else f"//{word}").netloc
@@ -87,13 +98,15 @@ Line = Annotated[
     ),
 ]
 Folder = Annotated[Line, unset_or(_ANCHORED, _is_anchored)]
-Program = Annotated[
-    Line, unset_or(_ANCHORED, lambda text: re.fullmatch(r"[\w.+-]*", text) or _is_anchored(text))
-]
+Program = Annotated[Line, unset_or(_ANCHORED, _is_a_program)]
 Url = Annotated[
     Line, unset_or("an http or https URL with no user name", re.compile(r"https?://[^\s@]+").fullmatch)
 ]
 Words = Annotated[list[_Word], _must_be('a list of quoted words, such as ["one", "two"]')]
+CommandLine = Annotated[Words, AfterValidator(_starts_with_a_program)]
+# A number, too, is how people write a time, and one word a list of one.
+Time = Annotated[Line, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
+Names = Annotated[Words, BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Hosts = Annotated[
     list[Annotated[Line, AfterValidator(_host)]],
     _must_be('a list of host names, such as ["github.example.com"]'),
@@ -199,6 +212,19 @@ class _GitHub(Table):
     robots: Logins = Field([], description="Plain accounts whose posts are judged as a bot's.")
 
 
+_WATCH_FIELDS: dict[str, Any] = {
+    "interval": (Time, Field("", description="A new watch's --interval. Unset, it is 60.")),
+    "for": (Time, Field("", description="A new watch's --for. Unset, it is 7d.")),
+    "remind": (Time, Field("", description="A new watch's --remind.")),
+    "mute": (Names, Field([], description="The kinds of news that never wake a new watch.")),
+    "mute_authors": (Names, Field([], description="The logins whose posts a new watch ignores.")),
+    "ignore_checks": (Names, Field([], description="The checks that do not count for a new watch.")),
+    "anyone": (Switch, Field(False, description="Let strangers wake a new watch too.")),
+    "pushes": (Switch, Field(False, description="Let each new head wake a new watch.")),
+}
+_Watch = create_model("Watch", __base__=Table, **_WATCH_FIELDS)  # No class can have a field named `for`.
+
+
 class _Unread(Table):
     model_config = ConfigDict(extra="allow")
 
@@ -209,6 +235,11 @@ class Settings(Table):
         False, description="Let a chat edit files in its folder without asking."
     )
     max_turns: Count = Field(4, description="The most resumed turns that wakes may run at once.")
+    notify_desktop: Switch = Field(True, description="Show on the desktop that a pull request needs you.")
+    notify_command: CommandLine = Field(
+        [], description="A command that is told so too, as JSON on its stdin.", repr=False
+    )
+    watch: _Watch = Field(default_factory=_Watch.model_construct)  # type: ignore[valid-type]
     github: _GitHub = Field(default_factory=_GitHub.model_construct)
     providers: _Unread = Field(default_factory=_Unread.model_construct)
 

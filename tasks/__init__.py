@@ -13,3 +13,13 @@ def poll(watch_id: str) -> None:
 @huey.task(priority=1)
 def deliver(destination: str) -> None:
     huey.agenda.deliver(destination)
+
+
+@huey.task()
+def follow_up(key: str) -> None:
+    huey.agenda.follow_up(key)
+
+
+@huey.task()
+def notify(key: str) -> None:
+    huey.agenda.notify(key)

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from t3poll.engine.delivery import deliver
+from t3poll.engine.follow_up import follow_up
+from t3poll.engine.notify import notify_next
 from t3poll.engine.poller import Poller
 from t3poll.ledger import owed
 from t3poll.ledger.cache import Cache
@@ -25,7 +27,7 @@ _NAMESPACE = uuid.UUID("0b6f1c52-93a7-4d0e-8f44-5a2e7c9d1b38")
 
 
 class Agenda:
-    def __init__(self, huey: Any, *, poll: Any, deliver: Any) -> None:
+    def __init__(self, huey: Any, *, poll: Any, deliver: Any, follow_up: Any, notify: Any) -> None:
         self.ledger = open_ledger()
         self.cache = Cache()
         self.poller = Poller(self.ledger, self.cache)
@@ -35,7 +37,12 @@ class Agenda:
         self.lock = threading.RLock()
         self._huey = huey
         self._shares = Shares()
-        self._poll_task, self._deliver_task = poll, deliver
+        self._owed = (
+            (poll, owed.polls),
+            (deliver, owed.deliveries),
+            (follow_up, owed.follow_ups),
+            (notify, owed.notifications),
+        )
         # For when the ledger itself cannot record a wait: id → failures, and the monotonic time to wait for.
         self._setbacks: dict[str, tuple[int, float]] = {}
 
@@ -70,12 +77,21 @@ class Agenda:
         with self._surviving(destination):
             deliver(self.ledger, destination)
 
+    def follow_up(self, key: str) -> None:
+        """It is in no hurry, so the scheduler's regular check is what enqueues it."""
+        with self._surviving(key):
+            follow_up(self.ledger, key.removeprefix(owed.FOLLOW_UP))
+
+    def notify(self, key: str) -> None:
+        with self._surviving(key):
+            notify_next(self.ledger)
+
     def reconcile(self, *ids: str) -> None:
         """Enqueue what is owed and missing, and remove what is no longer owed: of `ids`, or of all."""
         with self.lock:
             wanted: dict[str, tuple[Any, float]] = {}
             with self.ledger.read() as db:
-                for task, dues in ((self._poll_task, owed.polls), (self._deliver_task, owed.deliveries)):
+                for task, dues in self._owed:
                     for only in ids or (None,):
                         wanted |= {key: (task, due) for key, due in dues(db, only).items()}
             wrong = (set(ids) or self._wrong(wanted)) - self.running

@@ -23,10 +23,10 @@ class LedgerHuey(SqliteHuey):
     @cached_property
     def agenda(self) -> "Agenda":
         # Whoever only looks at the queue need not load what polls and delivers.
-        from tasks import deliver, poll
+        from tasks import deliver, follow_up, notify, poll
         from tasks.agenda import Agenda
 
-        return Agenda(self, poll=poll, deliver=deliver)
+        return Agenda(self, poll=poll, deliver=deliver, follow_up=follow_up, notify=notify)
 
     def create_consumer(self, **options: Any) -> Any:
         from tasks.consumer import LedgerConsumer

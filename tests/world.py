@@ -5,9 +5,11 @@ import time
 from contextlib import ExitStack
 from unittest import mock
 
-from t3poll.destinations.protocol import Accepted, Address, Hold
+from t3poll.destinations.protocol import Accepted, Activity, Address, Conversation, Doing, Hold
 from t3poll.engine import consumer, schedule
 from t3poll.engine.delivery import deliver
+from t3poll.engine.follow_up import follow_up
+from t3poll.engine.notify import notify_next
 from t3poll.engine.poller import Poller
 from t3poll.ledger import owed, watches
 from t3poll.ledger.cache import Cache
@@ -28,6 +30,21 @@ class Inbox:
         self.tries = []
         self.accepted = {}
         self.times = []
+        self.doing = Activity(Doing.IDLE)
+        self.said = Conversation()
+        self.works_in = None
+
+    def activity(self):
+        return self.doing
+
+    def conversation(self):
+        return self.said
+
+    def folder(self):
+        return self.works_in
+
+    def turn_of(self, command_id):
+        return None
 
     def hold(self, memo):
         return Hold("The thread is waiting on an approval.") if self.held else None
@@ -53,6 +70,7 @@ class World(ExitStack):
         self.enter_context(mock.patch.dict(os.environ, self.github.environment))
         self.enter_context(mock.patch.multiple(clock, now=lambda: self.now, sleep=self.sleep))
         self.enter_context(mock.patch.object(consumer, "ensure", lambda: {"pid": None}))
+        self.follows_up = False  # Most tests are about news alone, and are quicker without.
         self.inboxes = {}
         self.inbox = self.inboxes["main"] = Inbox()
         self.ledger, self.cache = open_ledger(), Cache()
@@ -77,7 +95,8 @@ class World(ExitStack):
             owed.tidy_if_needed(self.ledger, self.now)
             with self.ledger.read() as db:
                 sends, polls = owed.deliveries(db), owed.polls(db)
-            first = min([*sends.values(), *polls.values()], default=float("inf"))
+                looks = owed.follow_ups(db) if self.follows_up else {}
+            first = min([*sends.values(), *polls.values(), *looks.values()], default=float("inf"))
             if first > end or self.now > end:
                 self.now = max(self.now, end)
                 return self.inbox.messages[before:]
@@ -88,12 +107,18 @@ class World(ExitStack):
                 self.poller.poll(watch_id)
                 self._deliver()
             self._deliver()
+            for key in (key for key, due in looks.items() if due <= self.now):
+                follow_up(self.ledger, key.removeprefix(owed.FOLLOW_UP), self._reach)
+                notify_next(self.ledger)
+
+    def _reach(self, address):
+        return self.inboxes[address.name]
 
     def _deliver(self):
         with self.ledger.read() as db:
             keys = [key for key, due in owed.deliveries(db).items() if due <= self.now]
         for key in keys:
-            deliver(self.ledger, key, lambda address: self.inboxes[address.name])
+            deliver(self.ledger, key, self._reach)
 
     def step(self, *changes, seconds=None):
         """Apply the changes and poll until it is quiet, or for `seconds`."""

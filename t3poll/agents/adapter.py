@@ -53,6 +53,7 @@ class Assignment:
     mode: str | None  # None leaves permissions to the user's own arguments.
     arguments: Sequence[str]  # The user's own.
     environment: Mapping[str, str] = field(repr=False)
+    unattended: bool = False  # It may edit its folder and run commands, unless the user's own rules object.
 
 
 class Adapter(ABC):
@@ -71,6 +72,8 @@ class Adapter(ABC):
     modes: ClassVar[Sequence[str]]  # From the narrowest to the widest.
     asking_mode: ClassVar[str]  # Of a chat, without and with `auto_accept_edits`.
     editing_mode: ClassVar[str]
+    pushing_modes: ClassVar[str] = ""  # Matches those in which a turn may be able to push unasked.
+    can_be_unattended: ClassVar[bool] = True
     routine_stderr: ClassVar[str | None] = None  # Matches lines that explain no failure.
     listens: ClassVar[bool] = True  # Otherwise its input ends with the prompt.
     linger: float | None = None  # How long it gets to exit after its turn. None is as long as it needs.
@@ -131,6 +134,15 @@ class Adapter(ABC):
         return min(one, other, key=cls.modes.index) if {one, other} <= set(cls.modes) else cls.modes[0]
 
     @classmethod
+    def only_plans(cls, mode: str) -> bool:
+        return mode.partition("+")[0] == "plan"
+
+    @classmethod
+    def unattended_mode(cls, mode: str) -> str:
+        """The narrowest, from `mode` up, in which an unattended turn can do its work."""
+        return cls.asking_mode if cls.only_plans(mode) else mode
+
+    @classmethod
     def without_permissions(cls, arguments: Sequence[str]) -> list[str]:
         kept, rest = [], list(arguments)
         while rest:
@@ -170,6 +182,10 @@ class Adapter(ABC):
         """`reply` must allow this one call at most: what lasts longer, t3poll remembers itself."""
         self._replies.append(reply)
         return Approval(id=str(len(self._replies) - 1), **fields)
+
+    def is_allowed_unattended(self, approval: Approval) -> bool:
+        """For a CLI that cannot be told beforehand what an unattended turn may do."""
+        return False
 
     def answer(self, approval: Approval, *, allow: bool) -> None:
         self._replies[int(approval.id)](allow)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 from t3poll.agents.adapter import SERVER, Adapter
 from t3poll.agents.hooks import Hook, Programs
@@ -141,10 +141,9 @@ def register(plan: Plan, registration: Registration, server: McpServer | None) -
 class AgentRegistration(ABC):
     """With an agent CLI itself, for all of its sessions."""
 
-    can_be_unattended: ClassVar[bool] = True
-
     def __init__(self, adapter: type[Adapter], settings: ProviderSettings, home: Path | None = None) -> None:
         self.title = adapter.title
+        self.can_be_unattended = adapter.can_be_unattended
         self.options = f"--agent {adapter.provider}"
         self._chosen_home = home
         self._own_settings = settings.particular

@@ -27,7 +27,8 @@ _SIGNED_OUT = re.compile(r"not logged in|authenticat|unauthorized|\b401\b", re.I
 class Turn:
     """`events` runs it. Closing that generator, or `cancel` from any thread, ends all that it started.
 
-    In an attended turn the agent waits at each Approval for `answer`. In any other, each is denied at once.
+    In an attended turn the agent waits at each Approval for `answer`. In any other it is answered at once:
+    with a denial, unless the turn is `unattended` and that allows it.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Turn:
         mode: str | None,
         session: str | None = None,
         attended: bool = False,
+        unattended: bool = False,
         timeout: float = TIMEOUT,
         on_start: Callable[[int], None] = lambda pid: None,  # Before the CLI gets the prompt.
         on_debug: Callable[[str, str], None] = lambda source, line: None,  # "stderr" or "unparsed".
@@ -59,6 +61,7 @@ class Turn:
                 mode=mode,
                 arguments=launch.arguments,
                 environment=environment,
+                unattended=unattended,
             )
         )
         self._attended = attended
@@ -163,7 +166,8 @@ class Turn:
             case Approval():
                 self._pending[event.id] = event
                 if not self._attended:
-                    self.answer(event.id, allow=False)
+                    allowed = self.adapter.assignment.unattended and self.adapter.is_allowed_unattended(event)
+                    self.answer(event.id, allow=allowed)
             case ToolEnd():
                 return self._ended(event)
         return event

@@ -1,8 +1,9 @@
 """What can be known of a session from outside. Here that is next to nothing; a provider adds more."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, TypedDict
+from typing import ClassVar, NamedTuple, TypedDict
 
 from t3poll.agents import state_files, traces
 from t3poll.agents.launch import Launch
@@ -11,6 +12,7 @@ from t3poll.support.caller import Caller
 from t3poll.support.files import read_private, write_private
 from t3poll.support.locks import Lock
 
+MARKER = "t3poll wake"  # Begins the last line of every wake.
 _KEPT_CHATS = 1000
 
 
@@ -21,6 +23,17 @@ class Presence:
     pid: int = 0  # Where it is known.
     inbox: str | None = None
     wait: str | None = None  # Why it cannot take a message now.
+    is_busy: bool = False  # With a turn, so that wait ends by itself.
+    is_asking: bool = False
+
+
+class LastTurn(NamedTuple):
+    """As the session's history has it, whoever ran it."""
+
+    at: float
+    words: str = ""
+    error: str | None = None
+    resets_at: float | None = None  # The usage limit that it failed at.
 
 
 class HostProcess(TypedDict):
@@ -91,9 +104,26 @@ class Session:
         """Why a resumed turn would be wasted."""
         return None
 
-    def presence(self) -> Presence | None:
+    def could_push(self, mode: str) -> bool:
+        """Whether a resumed turn might, with nobody to approve it."""
+        return bool(re.fullmatch(self.launch.adapter.pushing_modes, mode))
+
+    def restore_mode(self, mode: str) -> None:
+        """After a turn in a wider one, for a CLI that would keep that."""
+
+    def last_turn(self) -> LastTurn | None:
+        return None
+
+    def person_wrote_at(self) -> float | None:
+        return None
+
+    def presence(self, *, at_a_glance: bool = False) -> Presence | None:
+        """A glance starts no program, and is not sure enough to resume the session on."""
         if Lock(self.chat_lock).is_held() or self.chat_cli():
-            return Presence(wait="A t3poll chat is in a turn in this session.")
+            return Presence(wait="A t3poll chat is in a turn in this session.", is_busy=True)
+        return self._glance() if at_a_glance else self._presence()
+
+    def _glance(self) -> Presence | None:
         return self._presence()
 
     def note_chat_cli(self, pid: int) -> None:

@@ -10,7 +10,7 @@ from t3poll.support.errors import T3pollError, explained
 from t3poll.support.text import one_line
 
 COMMANDS = (
-    "watch", "wait", "status", "list", "stop", "log", "queue", "doctor",
+    "watch", "wait", "status", "list", "wake", "stop", "log", "queue", "doctor",
     "setup", "hook", "mcp", "webhook", "chat", "config", "sidebar", "demo",
 )  # fmt: skip
 

@@ -11,11 +11,14 @@ if TYPE_CHECKING:
 
 
 @click.command("doctor")
+@click.option("--notify", is_flag=True, help="First send a test notification.")
 @json_option
-def command(as_json: bool) -> None:
+def command(notify: bool, as_json: bool) -> None:
     """Say what is wrong and how to mend it. It changes nothing."""
-    from t3poll.service.doctor import diagnose
+    from t3poll.service.doctor import diagnose, notifications
 
+    if notify:
+        notifications.send_test()
     result = diagnose()
     show(result, as_json, _for_people)
     if faults := sum(row["status"] == "fault" for row in result["checks"]):
@@ -31,4 +34,5 @@ def _for_people(result: "Diagnosis") -> None:
         if row["mend"]:
             say(f"{row['check']}: {row['mend']}", colour="red" if row["status"] == "fault" else "yellow")
     if result["ok"]:
-        say("No faults.", colour="green")
+        warnings = sum(row["status"] == "warning" for row in checks)
+        say(f"No faults, but {counted(warnings, 'warning')}." if warnings else "No faults.", colour="green")

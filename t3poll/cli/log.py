@@ -6,7 +6,7 @@ import click
 from t3poll.cli.output import json_option, say, show
 from t3poll.service.log import LogResult, log
 
-_COLOURS = {"wake": "green", "held": "yellow", "error": "red"}
+_COLOURS = {"wake": "green", "held": "yellow", "error": "red", "yours": "magenta"}
 
 
 @click.command("log")

@@ -1,6 +1,7 @@
 """Tables and sentences for a terminal; one JSON document for a pipe."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
@@ -9,9 +10,10 @@ from typing import TypeVar
 import click
 
 from t3poll.support import clock
-from t3poll.support.text import one_line, printable
+from t3poll.support.text import one_line, printable, shorten
 
 Result = TypeVar("Result")
+_NARROWEST = 10
 _STEPS = ((86400, "d"), (3600, "h"), (60, "min"))
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, as into a pipe.")
@@ -45,6 +47,34 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in rows:
         grid.add_row(*(Text("" if cell is None else one_line(str(cell), 500)) for cell in row))
     Console().print(grid)
+
+
+def plain_table(headings: Sequence[str], rows: Sequence[Sequence[str]], *, narrowed: Sequence[str]) -> None:
+    """For hundreds of rows, where `table` is slow. The `narrowed` columns give way to the terminal."""
+    widths = [max(map(_width, column)) for column in zip(headings, *rows, strict=True)]
+    giving = [headings.index(heading) for heading in narrowed]
+    room = shutil.get_terminal_size().columns - 2 * len(widths[1:])
+    while sum(widths) > room and widths[widest := max(giving, key=widths.__getitem__)] > _NARROWEST:
+        widths[widest] -= 1
+    lines = ["  ".join(map(_fitted, row, widths)).rstrip() for row in (headings, *rows)]
+    say(lines[0], bold=True)
+    say("\n".join(lines[1:]))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _fitted(text: str, width: int) -> str:
+    if text.isascii():
+        return shorten(text, width).ljust(width)
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, width) if _width(text) <= width else f"{set_cell_size(text, width - 1)}…"
 
 
 def ago(moment: str) -> str:

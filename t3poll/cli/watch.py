@@ -33,5 +33,7 @@ def _for_people(result: "WatchResult") -> None:
     say(f"Watching {result['pr']} as {result['id'][:8]}.", bold=True)
     say(f'It wakes "{result["threadTitle"]}", until {result["expiresAt"][:16].replace("T", " ")} UTC.')
     say(describe_current(result["current"]))
+    if result["fixFirst"]:
+        say(f"Fix this first, since no wake will come for it. {result['fixFirst']}", colour="red")
     for note in result["notes"]:
         say(f"Note: {note}", colour="yellow")

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
 from typing import ClassVar, NamedTuple, TypedDict
 
 from t3poll.support.caller import Caller
@@ -33,6 +35,7 @@ class Command:
     text: str
     created_at: float
     attempts: int = 0  # Earlier sends that were begun. Any of them may have arrived.
+    unattended: bool = False  # Its user has allowed that for this turn.
     # What must be in no record of the turn. Asking may start gh.
     secrets: Callable[[], Sequence[str]] = field(default=list, compare=False, repr=False)
 
@@ -41,6 +44,7 @@ class Command:
 class Hold:
     reason: str
     seconds: float = 3.0  # Until the next look.
+    passes: bool = False  # By itself, so nobody is told of it however long it lasts.
 
 
 @dataclass(frozen=True)
@@ -92,8 +96,31 @@ class Description(NamedTuple):
 
     thread_id: str | None = None
     agent: str | None = None
-    last_turn: TurnView | None = None
     waiting: str | None = None  # Why news that is owed waits, where no try has given a reason.
+
+
+class Doing(StrEnum):
+    WORKING = "working"
+    ASKING = "asking"  # For an approval or an answer.
+    FAILED = "failed"  # Its last turn did.
+    IDLE = "idle"
+    UNKNOWN = "unknown"
+
+
+class Activity(NamedTuple):
+    """What an agent is doing, as far as that can be seen."""
+
+    doing: Doing
+    reason: str = ""  # What it asks, or why it failed.
+    may_retry: bool = True
+    resets_at: float | None = None  # The usage limit that it failed at.
+    denied: Sequence[DeniedCall] = ()  # In its last turn.
+    was_unattended: bool = False
+
+
+class Conversation(NamedTuple):
+    last_words: str | None = None  # The agent's.
+    person_wrote_at: float | None = None
 
 
 class Destination(ABC):
@@ -131,9 +158,22 @@ class Destination(ABC):
     def send(self, command: Command, memo: Memo) -> Outcome:
         """Called right after a `hold` that gave None. Returns within seconds, whatever the agent does."""
 
+    @classmethod
     @abstractmethod
-    def describe(self, last_command_id: str | None) -> Description:
+    def describe(cls, name: str) -> Description:
         """Uses no network, and loads no library."""
+
+    @abstractmethod
+    def activity(self) -> Activity:
+        """Asked every few seconds during a turn, so it starts no program."""
+
+    def conversation(self) -> Conversation:
+        """Asked rarely."""
+        return Conversation()
+
+    def folder(self) -> Path | None:
+        """Where the agent works, if that is on this machine. Asked after a `hold` that gave None."""
+        return None
 
     def is_in_turn(self, pr_url: str) -> bool:
         """Whether t3poll is running a turn there about this pull request, other than the caller's own."""
@@ -157,6 +197,10 @@ class Destination(ABC):
     def release(cls, in_use: Sequence[Address]) -> None:
         """Delete the secrets and records that none of `in_use` needs. Quick, and uses no network."""
         return
+
+    def cannot_push(self) -> T3pollError | None:
+        """Why a turn that nobody attends could not."""
+        return None
 
     @classmethod
     def check(cls, in_use: Sequence[Address]) -> list[T3pollError]:

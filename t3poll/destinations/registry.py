@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from t3poll.destinations.agent import AgentSession
-from t3poll.destinations.protocol import Address, Destination, TurnView
+from t3poll.destinations.protocol import Address, Description, Destination, TurnView
 from t3poll.destinations.t3 import T3Thread
 from t3poll.destinations.terminal import Terminal
 from t3poll.support.caller import Caller
@@ -42,8 +42,16 @@ def bind_session(name: str, caller: Caller, pr_url: str) -> Address:
     return AgentSession.bind(name, caller, pr_url)
 
 
+def is_an_agent(caller: Caller) -> bool:
+    return AgentSession.is_calling(caller)
+
+
 def reach(address: Address) -> Destination:
     return _BY_NAME[address.kind](address)
+
+
+def describe(kind: str, name: str) -> Description:
+    return _BY_NAME[kind].describe(name)
 
 
 def turn_of(command_id: str) -> TurnView | None:

@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 from t3poll.destinations.protocol import (
     Accepted,
+    Activity,
     Address,
     Command,
     Description,
     Destination,
+    Doing,
     Hold,
     Memo,
     Outcome,
@@ -31,12 +33,16 @@ class Terminal(Destination):
         return Address(kind=cls.kind, key=key, name="terminal", title="t3poll wait", route={})
 
     def hold(self, memo: Memo) -> Hold | None:
-        return None if self._show else Hold(_NOBODY_WAITS)
+        return None if self._show else Hold(_NOBODY_WAITS, passes=True)
 
     def send(self, command: Command, memo: Memo) -> Outcome:
         assert self._show, "send follows a hold that gave None"
         self._show(command)
         return Accepted()
 
-    def describe(self, last_command_id: str | None) -> Description:
+    def activity(self) -> Activity:
+        return Activity(Doing.WORKING)  # For all that is known of whoever waited.
+
+    @classmethod
+    def describe(cls, name: str) -> Description:
         return Description(waiting=_NOBODY_WAITS)

@@ -111,9 +111,11 @@ def ensure() -> ConsumerView:
 
 def _start(*arguments: str) -> None:
     from t3poll.support.processes import bare_environment, start_detached
+    from t3poll.support.system import desktop
 
     # Python's threads take turns anyway, so a heap for each would only cost memory.
     environment = bare_environment() | {"MALLOC_ARENA_MAX": "1"}
+    environment |= {name: os.environ[name] for name in desktop.VARIABLES if name in os.environ}
     started = start_detached("tasks", "consume", *arguments, log=log_path(), environment=environment)
     if not started and not running():
         last_words = log_path().read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]

@@ -16,6 +16,7 @@ from t3poll.destinations.protocol import (
 )
 from t3poll.engine.addresses import address_of
 from t3poll.engine.bugs import as_failure
+from t3poll.engine.folders import look_at_folder
 from t3poll.engine.secrets import tokens_of
 from t3poll.ledger import deliveries
 from t3poll.ledger.database import Connection, Database, Unusable
@@ -57,11 +58,18 @@ def try_delivery(ledger: Database, key: str, reach: Reach) -> None:
         elif command_id and isinstance(outcome, Rejected):
             deliveries.thaw(db, key, command_id, now, counts_as_wake=outcome.may_have_run)
         match outcome:
-            case Hold(reason, seconds):
+            case Hold(reason, seconds, passes):
                 # A thread that is busy between two failures has not mended them.
                 failures = delivery.failures if delivery.command else 0
                 deliveries.reschedule(
-                    db, key, now, memo=delivery.memo, failures=failures, wait=seconds, reason=one_line(reason)
+                    db,
+                    key,
+                    now,
+                    memo=delivery.memo,
+                    failures=failures,
+                    wait=seconds,
+                    reason=one_line(reason),
+                    is_stuck=not passes,
                 )
             case Rejected(reason) | Uncertain(reason):
                 _back_off(db, delivery, reason, now)
@@ -77,9 +85,16 @@ def _hold_or_send(
         destination = reach(address_of(delivery))
         if hold := destination.hold(delivery.memo):
             return None, hold
+        with ledger.read() as db:
+            waking = [] if delivery.command else deliveries.to_be_woken_for(db, delivery.key)
+        folder = look_at_folder(destination, waking)
+        if folder.holds and len(folder.holds) == len(waking):
+            return None, next(iter(folder.holds.values()))
         # Durable, because a command that a power cut forgot would be sent again under other ids.
         with ledger.write(durable=True) as db:
-            frozen = deliveries.begin_send(db, delivery.key, delivery.memo, clock.now())
+            frozen = deliveries.begin_send(
+                db, delivery.key, delivery.memo, clock.now(), warnings=folder.warnings, left_out=folder.holds
+            )
         if frozen is None:
             return None, None
         command = Command(
@@ -88,6 +103,7 @@ def _hold_or_send(
             text=frozen.text,
             created_at=frozen.created_at,
             attempts=frozen.attempts,
+            unattended=frozen.unattended,
             secrets=partial(tokens_of, ledger, delivery.key),
         )
         return command.command_id, destination.send(command, delivery.memo)
@@ -99,5 +115,12 @@ def _back_off(db: Connection, delivery: Delivery, reason: str, now: float) -> No
     failures = delivery.failures + 1
     wait = retry.after_delivery_failure(failures)
     deliveries.reschedule(
-        db, delivery.key, now, memo=delivery.memo, failures=failures, wait=wait, reason=one_line(reason)
+        db,
+        delivery.key,
+        now,
+        memo=delivery.memo,
+        failures=failures,
+        wait=wait,
+        reason=one_line(reason),
+        is_stuck=True,
     )

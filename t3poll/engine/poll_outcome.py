@@ -110,6 +110,7 @@ def _judge(db: Connection, watch: Watch, snapshot: Snapshot, now: float) -> Judg
         lasting_news_waits=any(news.wakes and not news.fleeting for news in waiting),
         last_sent=watch.sent_standing,
         automatic_wakes=watch.automatic_wakes,
+        asked=watch.asked,
     )
     told, last = watches.told(db, watch.id), watch.expires_at <= now
     return judge(told, snapshot, watch.options, now + watch.clock_offset, outbox, last=last)

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from t3poll.github.hosts import named_hosts
 from t3poll.github.reference import GITHUB, Repository, host_name
+from t3poll.support import clock
 from t3poll.support.errors import T3pollError
 from t3poll.support.processes import run_program
 
@@ -18,6 +19,7 @@ _URL = re.compile(
 _PREFERRED = ("upstream", "github", "origin")
 _TRUNKS = ("main", "master", "develop", "trunk")
 _MOST_TRIED = 5  # Of each kind. A maintainer may have a remote for every contributor.
+_PUSH_LAG = 60
 
 Item = TypeVar("Item")
 
@@ -95,6 +97,42 @@ class Checkout:
         head = self._git("symbolic-ref", f"refs/remotes/{self._of_branch('remote')}/HEAD").strip()
         is_base = self._tracked in (*others, *_TRUNKS) or head.endswith(f"/{self._tracked}")
         return _distinct([self.default_push, self.branch, *pushed, "" if is_base else self._tracked])
+
+    def is_on(self, branch: str, number: int, head: str) -> bool:
+        """Whether work here would go to that pull request."""
+        if self.branch == branch or self.number == number:
+            return True
+        if self.branch:
+            return branch in self.names
+        rebases = self._git("rev-parse", "--git-path", "rebase-merge", "--git-path", "rebase-apply")
+        notes = (self._folder / folder / "head-name" for folder in rebases.splitlines())
+        rebased = [note.read_text(encoding="utf-8").strip() for note in notes if note.exists()]
+        return f"refs/heads/{branch}" in rebased or self.commit("HEAD") == head
+
+    def may_hold(self, repository: Repository, head: str) -> bool:
+        """False for what is no checkout, or is plainly one of another repository."""
+        names = {each.name.lower() for each in self.repositories}
+        is_related = not names or repository.name.lower() in names or self.commit(head)
+        return bool(is_related and self.commit("HEAD"))
+
+    @cached_property
+    def worktrees(self) -> dict[str, str]:
+        """Each one's branch, by its folder."""
+        entries = self._git("worktree", "list", "--porcelain")
+        return dict(re.findall(r"(?m)^worktree (.+)\nHEAD \w+\n(?:branch refs/heads/(.+))?", entries))
+
+    def has_changes(self) -> bool:
+        """Untracked files too, which `git add -A` would commit, but not a worktree that lies within."""
+        top = Path(self._git("rev-parse", "--show-toplevel").strip())
+        within = (Path(folder) for folder in self.worktrees if top in Path(folder).parents)
+        left_out = (f":(top,exclude,literal){folder.relative_to(top).as_posix()}" for folder in within)
+        quietly = ("--no-optional-locks", "-c", "core.fsmonitor=false")
+        return bool(self._git(*quietly, "status", "--porcelain", "-unormal", "--", ":(top)", *left_out))
+
+    def is_pushed_past(self, branch: str, head: str) -> bool:
+        """Whether a push from here has just moved that branch on, which GitHub can be slow to show."""
+        pushes = self.pushes_of({self.commit("HEAD")} - {head})
+        return any(push.branch == branch and clock.now() - push.at < _PUSH_LAG for push in pushes)
 
     def pushed_to(self, remote: str | None) -> Repository | None:
         """`remote` is a name or a URL. Without one, it is that of a bare `git push`."""

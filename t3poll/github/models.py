@@ -56,6 +56,7 @@ class Pull(Model):
     node_id: str
     number: int
     state: str
+    title: str = ""
     merged: bool = False
     merged_at: str | None = None
     draft: bool = False
@@ -90,6 +91,8 @@ class Post(Model):
     submitted_at: str | None = None
     pull_request_review_id: int | None = None
     in_reply_to_id: int | None = None
+    commit_id: str | None = None
+    original_commit_id: str | None = None
     path: str = ""
     line: int | None = None
     original_line: int | None = None

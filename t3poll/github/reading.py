@@ -98,6 +98,7 @@ class Reading:
         return Snapshot(
             url=canonical(self.reference, pull).url,
             number=pull.number,
+            title=pull.title,
             head=pull.head.sha,
             viewer=next((user.login for user in lists[Resource.VIEWER]), None),
             author=_login(pull.user),
@@ -191,7 +192,8 @@ def _post(kind: PostKind, post: models.Post, *, robots: frozenset[str], can_push
         body=post.body or "",
         url=post.html_url,
         edited_at="" if post.updated_at == post.created_at else post.updated_at,
-        submitted_at=post.submitted_at or "",
+        submitted_at=post.submitted_at or post.created_at,
+        commit=post.original_commit_id or post.commit_id or "",
         verdict=post.state.upper() if kind is PostKind.REVIEW else "",
         review_id=post.pull_request_review_id,
         reply_to=post.in_reply_to_id,

@@ -2,18 +2,20 @@
 
 import json
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from sqlite3 import Connection, Row
 from typing import Any, NamedTuple
 
 from t3poll.ledger import history, transitions, unsent, watches
 from t3poll.ledger.history import Kind
-from t3poll.ledger.watches import WAKES_AN_HOUR, Receipt, Watch
+from t3poll.ledger.watches import WAKES_AN_HOUR, WAKES_UNANSWERED, Receipt, Watch
 from t3poll.support.stored import Format
 
 _NAMESPACE = uuid.UUID("7d3a5b0e-6c1f-4e8a-9b52-3f0c8d41a7e6")
 _COMMAND = Format("a frozen command")
+
+PAUSED = f"It is paused, after {WAKES_UNANSWERED} wakes with no word from a person."
 
 
 class FrozenCommand(NamedTuple):
@@ -22,6 +24,7 @@ class FrozenCommand(NamedTuple):
     text: str
     created_at: float
     attempts: int  # Sends that were begun.
+    unattended: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,7 @@ class Delivery:
     tried_at: float
     failures: int
     waiting: str | None
+    stuck_since: float | None  # While it waits for something that may take a person.
     ordinal: int
     command: FrozenCommand | None
 
@@ -93,22 +97,39 @@ def _with_news(db: Connection, key: str, condition: str) -> list[Watch]:
     return [watches.reload(db, row[0]) for row in rows]
 
 
+def to_be_woken_for(db: Connection, key: str) -> list[Watch]:
+    return [watch for watch in _with_news(db, key, "wakes") if not watch.is_paused]
+
+
 def _free_at(watch: Watch, now: float) -> float:
+    if watch.is_paused:
+        return max(watch.expires_at, now + 1)
     recent = [moment for moment in watch.recent_wakes if now - 3600 < moment <= now]
     return recent[-WAKES_AN_HOUR] + 3600 if len(recent) >= WAKES_AN_HOUR and not watch.ending else now
 
 
 def next_wake_at(db: Connection, delivery: Delivery, now: float) -> float | None:
-    """None when nothing is owed. Later than now when every watch with news has used up its hour."""
+    """None when nothing is owed. Later than now when each watch with news is paused or at its cap."""
     if delivery.command:
         return now
     return min((_free_at(watch, now) for watch in _with_news(db, delivery.key, "wakes")), default=None)
 
 
-def begin_send(db: Connection, key: str, memo: Mapping[str, Any], now: float) -> FrozenCommand | None:
-    """The frozen command, or a new one. Once this is committed, it may have been sent."""
+def begin_send(
+    db: Connection,
+    key: str,
+    memo: Mapping[str, Any],
+    now: float,
+    *,
+    warnings: Mapping[str, str],
+    left_out: Collection[str],
+) -> FrozenCommand | None:
+    """The frozen command, or a new one. Once this is committed, it may have been sent.
+
+    `warnings` and `left_out` are by the watch's id.
+    """
     delivery = get(db, key)
-    command = (delivery.command or _freeze(db, delivery, now)) if delivery else None
+    command = (delivery.command or _freeze(db, delivery, now, warnings, left_out)) if delivery else None
     if command:
         begun = _COMMAND.stamped(command._replace(attempts=command.attempts + 1)._asdict())
         db.execute(
@@ -118,13 +139,15 @@ def begin_send(db: Connection, key: str, memo: Mapping[str, Any], now: float) ->
     return command
 
 
-def _freeze(db: Connection, delivery: Delivery, now: float) -> FrozenCommand | None:
+def _freeze(
+    db: Connection, delivery: Delivery, now: float, warnings: Mapping[str, str], left_out: Collection[str]
+) -> FrozenCommand | None:
     from t3poll.news.message import MOST_ITEMS, Section, compose  # Not for `list` to load.
 
-    waking = _with_news(db, delivery.key, "wakes")
+    waking = [watch for watch in to_be_woken_for(db, delivery.key) if watch.id not in left_out]
     if not waking:
         return None
-    riding = [watch for watch in _with_news(db, delivery.key, "NOT wakes") if watch not in waking]
+    riding = [w for w in _with_news(db, delivery.key, "NOT wakes") if not unsent.would_wake(db, w.id)]
     included = [transitions.tell_standing(db, watch) for watch in (waking + riding)[:MOST_ITEMS]]
     text = compose(
         [
@@ -134,9 +157,11 @@ def _freeze(db: Connection, delivery: Delivery, now: float) -> FrozenCommand | N
                 head=w.head,
                 standing=w.sent_standing,
                 news=unsent.of_watch(db, w.id),
+                warning=warnings.get(w.id, ""),
             )
             for w in included
-        ]
+        ],
+        for_a_shell=not delivery.served_by_consumer,
     )
     db.executemany("UPDATE news SET frozen = 1 WHERE watch = ?", [(watch.id,) for watch in included])
     db.execute("UPDATE destinations SET ordinal = ordinal + 1 WHERE key = ?", (delivery.key,))
@@ -147,6 +172,7 @@ def _freeze(db: Connection, delivery: Delivery, now: float) -> FrozenCommand | N
         text=text,
         created_at=now,
         attempts=0,
+        unattended=any(watch.unattended for watch in included),
     )
 
 
@@ -168,7 +194,9 @@ def accept(db: Connection, key: str, command_id: str, sequence: int | None, now:
         news = unsent.of_watch(db, watch.id, frozen=True)
         db.execute("DELETE FROM news WHERE watch = ? AND frozen", (watch.id,))
         history.add(db, watch.id, now, Kind.WAKE, headline(news), command_id=command_id, message=command.text)
-        transitions.record_wake(db, watch, news, Receipt(command_id, command.message_id, now, sequence))
+        receipt = Receipt(command_id, command.message_id, now, sequence)
+        is_a_turn = of_watch(db, watch).served_by_consumer and not watch.ending
+        transitions.record_wake(db, watch, news, receipt, is_a_turn=is_a_turn)
         if watch.ending and not unsent.would_wake(db, watch.id):
             unsent.discard(db, watch)
 
@@ -200,6 +228,7 @@ def reschedule(
     failures: int = 0,
     wait: float = 0.0,
     reason: str | None = None,
+    is_stuck: bool = False,
 ) -> None:
     """The next try is after `wait`, if anything is owed."""
     delivery = get(db, key)
@@ -207,13 +236,19 @@ def reschedule(
         return
     wake_at = next_wake_at(db, delivery, now)
     if wake_at is None:
-        failures, reason = 0, None
+        failures, reason, is_stuck = 0, None, False
     elif wake_at > now and not reason:
-        reason = f"There have been {WAKES_AN_HOUR} wakes within an hour, so news is merged and sent later."
+        capped = f"There have been {WAKES_AN_HOUR} wakes within an hour, so news is merged and sent later."
+        reason = capped if to_be_woken_for(db, key) else PAUSED
+    stuck_since = min(delivery.stuck_since or now, now) if is_stuck else None
+    if stuck_since != delivery.stuck_since:
+        for watch in watches.sent_to(db, key):
+            transitions.follow_up_now(db, watch, now)
     if reason and reason != delivery.waiting:
         for watch in _with_news(db, key, "wakes"):
             history.add(db, watch.id, now, Kind.HELD, reason)
     db.execute(
-        "UPDATE destinations SET due = ?, tried_at = ?, failures = ?, waiting = ?, memo = ? WHERE key = ?",
-        (wake_at and max(wake_at, now + wait), now, failures, reason, json.dumps(memo), key),
+        "UPDATE destinations SET due = ?, tried_at = ?, failures = ?, waiting = ?, stuck_since = ?, memo = ? "
+        "WHERE key = ?",
+        (wake_at and max(wake_at, now + wait), now, failures, reason, stuck_since, json.dumps(memo), key),
     )

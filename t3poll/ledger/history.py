@@ -16,6 +16,7 @@ class Kind(StrEnum):
     HELD = "held"
     WAKE = "wake"
     ERROR = "error"
+    YOURS = "yours"
 
 
 class Entry(NamedTuple):

@@ -131,6 +131,21 @@ _FORMAT_2 = (
     ALTER TABLE watches ADD outage_told INTEGER NOT NULL DEFAULT 0;
     UPDATE watches SET retry_at = due WHERE error IS NOT NULL;
 
+    ALTER TABLE destinations ADD stuck_since REAL;
+    ALTER TABLE watches ADD situation TEXT;
+    ALTER TABLE watches ADD judged_at REAL NOT NULL DEFAULT 0;
+    ALTER TABLE watches ADD unanswered_wakes INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE watches ADD asked INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE watches ADD unattended INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE watches ADD follow_at REAL;
+    ALTER TABLE watches ADD errand TEXT;
+    ALTER TABLE watches ADD last_turn TEXT;
+    ALTER TABLE watches ADD agent_seen TEXT;
+    ALTER TABLE watches ADD needs_you TEXT;
+    ALTER TABLE watches ADD notified TEXT NOT NULL DEFAULT '{"keys": []}';
+    ALTER TABLE watches ADD notify_at REAL;
+    CREATE INDEX watches_to_notify ON watches (notify_at) WHERE notify_at IS NOT NULL;
+
     UPDATE news SET label = lower(replace(label, ' ', '_'))
     """,
     rewrite_json("watches", "recent_wakes", lambda times: {"at": times}),

@@ -9,8 +9,18 @@ from t3poll.ledger.database import Database
 LAPSE_AFTER = 24 * 3600
 PRUNE_AFTER = 7 * 24 * 3600
 
+# Of the tasks' keys, beside those of watches and destinations.
+FOLLOW_UP = "follow-up "
+NOTIFICATIONS = "notifications"
+
 _POLLS = "SELECT id, due FROM watches WHERE ended_at IS NULL"
 _DELIVERIES = "SELECT key, due FROM destinations WHERE due IS NOT NULL AND served_by_consumer"
+_FOLLOW_UPS = (
+    f"SELECT '{FOLLOW_UP}' || id, follow_at FROM watches WHERE ended_at IS NULL AND follow_at NOT NULL"
+)
+_NOTIFICATIONS = (
+    f"SELECT '{NOTIFICATIONS}', notify_at FROM watches WHERE notify_at NOT NULL ORDER BY 2 LIMIT 1"
+)
 
 _LAPSED = f"SELECT id FROM watches WHERE id IN (SELECT watch FROM news) AND +ended_at < :now - {LAPSE_AFTER}"
 _OLD = f"SELECT id FROM watches WHERE ended_at < :now - {PRUNE_AFTER}"
@@ -26,6 +36,17 @@ def deliveries(db: Connection, key: str | None = None) -> dict[str, float]:
     return dict(db.execute(f"{_DELIVERIES} AND key = ?", (key,)) if key else db.execute(_DELIVERIES))
 
 
+def follow_ups(db: Connection, key: str | None = None) -> dict[str, float]:
+    if key:
+        return dict(db.execute(f"{_FOLLOW_UPS} AND id = ?", (key.partition(FOLLOW_UP)[2],)))
+    return dict(db.execute(_FOLLOW_UPS))
+
+
+def notifications(db: Connection, key: str | None = None) -> dict[str, float]:
+    """One task sends them all in turn, so that a notifier which hangs keeps only one worker."""
+    return dict(db.execute(_NOTIFICATIONS)) if key in (None, NOTIFICATIONS) else {}
+
+
 class Counterpart(NamedTuple):
     """Whose answers a piece of work waits for."""
 
@@ -34,10 +55,12 @@ class Counterpart(NamedTuple):
 
 
 def counterpart(db: Connection, key: str) -> Counterpart:
-    """For the key of a poll or a delivery. Destinations on one server have the same route."""
+    """Destinations on one server have the same route. A follow-up waits for its watch's."""
     of_poll = "SELECT host, access FROM watches WHERE id = :key"
-    of_delivery = "SELECT kind || route, '' FROM destinations WHERE key = :key"
-    row = db.execute(f"{of_poll} UNION ALL {of_delivery}", {"key": key}).fetchone()
+    followed = "SELECT destination FROM watches WHERE id = :watch"
+    of_delivery = f"SELECT kind || route, '' FROM destinations WHERE key IN (:key, ({followed}))"
+    values = {"key": key, "watch": key.partition(FOLLOW_UP)[2]}
+    row = db.execute(f"{of_poll} UNION ALL {of_delivery}", values).fetchone()
     return Counterpart(*row) if row else Counterpart(key)
 
 

@@ -3,6 +3,7 @@
 Each takes the watch as it is stored in the current transaction, and returns it as it is stored afterwards.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from enum import Enum, auto
 from sqlite3 import Connection
@@ -10,8 +11,10 @@ from typing import TYPE_CHECKING
 
 from t3poll.ledger import history, unsent, watches
 from t3poll.ledger.due import due
+from t3poll.ledger.follow_ups import Errand, FollowUp, Sighting
 from t3poll.ledger.history import Kind
 from t3poll.ledger.watches import WAKES_AN_HOUR, Ending, Outlook, Receipt, Watch
+from t3poll.news import notices
 from t3poll.news.items import Label, News, Options
 
 if TYPE_CHECKING:  # `list` loads this module, and has no use for the rules.
@@ -31,8 +34,18 @@ class Fault(Enum):
 
 def _save(db: Connection, before: Watch, after: Watch) -> Watch:
     after = replace(after, due=due(after))
+    if after.follow_at == before.follow_at and what_is_followed(after) != what_is_followed(before):
+        after = replace(after, follow_at=after.tried_at)
     watches.write_changes(db, before, after)
     return after
+
+
+def what_is_followed(watch: Watch) -> tuple[object, ...]:
+    """When any of this changes, whose move it is must be worked out again."""
+    now = watch.situation
+    of_pull = now and (now.since, now.waits_for, now.task_is_pressing, now.problem)
+    of_reads = (watch.problem_told, watch.outage_told)
+    return (watch.registration, of_pull, of_reads, watch.errand, watch.is_paused, watch.asked)
 
 
 # What clients ask for.
@@ -41,7 +54,7 @@ def _save(db: Connection, before: Watch, after: Watch) -> Watch:
 def begin(db: Connection, watch: Watch, baseline: "Judgement") -> Watch:
     """Where the id was used before, all starts afresh but the history and the news that still holds."""
     now = watch.created_at
-    watch = replace(watch, due=due(watch))
+    watch = replace(watch, due=due(watch), situation=baseline.situation, judged_at=now, follow_at=now)
     watches.write_all(db, watch)
     watches.set_told(db, watch.id, baseline.told)
     unsent.withdraw_ending(db, watch.id)
@@ -49,6 +62,7 @@ def begin(db: Connection, watch: Watch, baseline: "Judgement") -> Watch:
     began = f"Watching from head {watch.head[:7]}. What is there counts as told."
     history.add(db, watch.id, now, Kind.WATCH, began)
     history.add_all(db, watch.id, now, Kind.SILENT, baseline.silences)
+    unsent.add(db, watch, baseline.news, now)
     return watch
 
 
@@ -56,7 +70,8 @@ def change_options(db: Connection, watch: Watch, options: Options, now: float) -
     # A poll works out the new gap.
     tick_at = now if options.interval != watch.options.interval else watch.tick_at
     sweep_at = min(watch.sweep_at, now + options.sweep_gap)
-    look_at = now if options.ignore_checks != watch.options.ignore_checks else watch.look_at
+    is_judged_alike = replace(options, interval=1, remind=0) == replace(watch.options, interval=1, remind=0)
+    look_at = watch.look_at if is_judged_alike else now
     after = replace(watch, options=options, tick_at=tick_at, sweep_at=sweep_at, look_at=look_at)
     return _save(db, watch, after)
 
@@ -89,6 +104,9 @@ def move(db: Connection, watch: Watch, destination: str, now: float, *, replacin
     history.add(db, watch.id, now, Kind.WATCH, "Another session has pushed, and is woken from now on.")
     # The push has outdated some of the news, which the next read will find.
     after = replace(watch, destination=destination, sent_standing=None, last_delivery=None, look_at=now)
+    after = replace(
+        after, errand=None, last_turn=None, agent_seen=None, needs_you=None, notify_at=None, unattended=False
+    )
     unsent.add(db, moved := _save(db, watch, after), owed, now)
     return moved
 
@@ -96,6 +114,29 @@ def move(db: Connection, watch: Watch, destination: str, now: float, *, replacin
 def nudge(db: Connection, watch: Watch, now: float) -> Watch:
     """Poll now, but no more than once a second and never against a backoff."""
     return _save(db, watch, replace(watch, nudged_at=now))
+
+
+def look_again(db: Connection, watch: Watch, at: float) -> Watch:
+    """Read and judge it by then, whether or not it seems to have changed."""
+    return _save(db, watch, replace(watch, look_at=min(at, watch.look_at or at)))
+
+
+def ask_for_wake(db: Connection, watch: Watch, now: float, *, unattended: bool) -> Watch:
+    """A person has seen what it needed, and may have mended it, so every limit starts afresh."""
+    history.add(db, watch.id, now, Kind.WATCH, f"A{'n unattended' if unattended else ''} wake was asked for.")
+    after = replace(
+        watch,
+        asked=True,
+        unattended=unattended,
+        look_at=now,
+        retry_at=watch.retry_at and now,
+        errand=watch.errand and replace(watch.errand, retries=0),
+        agent_seen=None,
+        needs_you=None,
+        notified=(),
+        notify_at=None,
+    )
+    return _save(db, watch, after)
 
 
 # What polls find.
@@ -138,12 +179,20 @@ def record_judgement(
 ) -> Watch:
     watches.set_told(db, watch.id, judgement.told)
     history.add_all(db, watch.id, now, Kind.SILENT, judgement.silences)
-    if judgement.still_true is not None:
-        unsent.withdraw(db, watch.id, judgement.still_true, now)
+    if (still_true := judgement.still_true) is not None:
+        errand = watch.errand and watch.errand.in_view_of(still_true)
+        unsent.withdraw(
+            db, watch.id, {*still_true, *([notices.CARRY_ON] if errand and errand.holds else [])}, now
+        )
+        watch = _save(db, watch, replace(watch, errand=errand, situation=judgement.situation, judged_at=now))
     if judgement.standing:
         watch = _save(db, watch, replace(watch, head=judgement.standing.head, standing=judgement.standing))
     unsent.add(db, watch, judgement.news, now)
     unsent.reword(db, watch.id, judgement.reworded)
+    if judgement.person_wrote:
+        watch = hear_person(db, watch, now)
+    if watch.asked and judgement.situation:
+        watch = _answer_asking(db, watch, now)
     after = replace(
         watch,
         version=version,
@@ -152,8 +201,26 @@ def record_judgement(
         look_at=judgement.look_at and judgement.look_at - watch.clock_offset,
         busy_until=judgement.busy_until - watch.clock_offset,
         automatic_wakes=0 if judgement.person_acted else watch.automatic_wakes,
+        # It was given for one wake, and must not wait for another.
+        unattended=watch.unattended and (watch.asked or unsent.would_wake(db, watch.id)),
     )
     return _save(db, watch, after)
+
+
+def _answer_asking(db: Connection, watch: Watch, now: float) -> Watch:
+    """The rules have told their part again. A wake is worth a turn if anything else is left, too."""
+    assert watch.situation
+    is_left = watch.situation.task or watch.situation.is_ready or (watch.errand and watch.errand.holds)
+    if watch.situation.state == "open" and (is_left or any(unsent.counts(db, watch.id))):
+        unsent.add(db, watch, [notices.asked()], now)
+    return _save(db, watch, replace(watch, asked=False))
+
+
+def hear_person(db: Connection, watch: Watch, now: float, *, wakes_since: int = 0) -> Watch:
+    after = _save(db, watch, replace(watch, unanswered_wakes=wakes_since))
+    if watch.is_paused and not after.is_paused:
+        unsent.try_now(db, after, now)
+    return after
 
 
 def plan_reads(
@@ -202,14 +269,25 @@ def tell_standing(db: Connection, watch: Watch) -> Watch:
     return _save(db, watch, replace(watch, sent_standing=standing))
 
 
-def record_wake(db: Connection, watch: Watch, news: list[News], receipt: Receipt) -> Watch:
+def record_wake(
+    db: Connection, watch: Watch, news: list[News], receipt: Receipt, *, is_a_turn: bool
+) -> Watch:
+    """Unless it `is_a_turn` of an agent, whoever waited has read it, and there is nothing to follow."""
     now, waking = receipt.accepted_at, [item for item in news if item.wakes]
-    after = replace(watch, last_delivery=receipt)
+    after = replace(watch, last_delivery=receipt, last_turn=None)
     if waking:
         after = replace(
             after,
             recent_wakes=(*watch.recent_wakes, now)[-WAKES_AN_HOUR:],
             automatic_wakes=watch.automatic_wakes + all(item.automatic for item in waking),
+        )
+    if waking and is_a_turn:
+        after = replace(
+            after,
+            errand=Errand.of(waking, watch.errand, at=now, head=watch.head, unattended=watch.unattended),
+            unattended=watch.unattended and watch.asked,
+            unanswered_wakes=watch.unanswered_wakes + 1,
+            agent_seen=Sighting(doing="working", since=now),
         )
     if watch.options.remind and any(item.label is not Label.REMINDER for item in waking):
         after = replace(after, remind_at=now + watch.options.remind)
@@ -221,6 +299,43 @@ def record_attempt(db: Connection, watch: Watch, now: float) -> Watch:
     return _save(db, watch, replace(watch, recent_wakes=(*watch.recent_wakes, now)[-WAKES_AN_HOUR:]))
 
 
+def record_follow_up(
+    db: Connection, watch: Watch, found: FollowUp, now: float, *, last_turn: Mapping[str, object] | None
+) -> Watch:
+    need, errand, before = found.need, found.errand, watch.needs_you
+    is_new = need is not None and need.key not in watch.notified
+    if need and (is_new or not before or before.key != need.key):
+        history.add(db, watch.id, now, Kind.YOURS, need.reason)
+    elif before and not need:
+        history.add(db, watch.id, now, Kind.YOURS, "It no longer needs you.")
+    after = replace(
+        watch,
+        follow_at=found.again_at,
+        errand=errand,
+        last_turn=last_turn,
+        agent_seen=found.agent_seen,
+        needs_you=need,
+        notified=(*found.notified, need.key) if need and is_new else found.notified,
+        notify_at=now if is_new else watch.notify_at if need else None,
+    )
+    if found.read_at:
+        after = replace(after, look_at=min(found.read_at, watch.look_at or found.read_at))
+    if errand and found.carry_on:
+        unsent.add(db, watch, [notices.carry_on()], now)
+        after = replace(
+            after, errand=replace(errand, retries=errand.retries + 1), unattended=errand.unattended
+        )
+    return _save(db, watch, after)
+
+
+def follow_up_now(db: Connection, watch: Watch, now: float) -> Watch:
+    return _save(db, watch, replace(watch, follow_at=now))
+
+
+def record_notification(db: Connection, watch: Watch) -> Watch:
+    return _save(db, watch, replace(watch, notify_at=None))
+
+
 def end(db: Connection, watch: Watch, ending: Ending, now: float) -> Watch:
     watches.forget_told(db, watch.id)
     if ending is Ending.STOPPED or not unsent.would_wake(db, watch.id):
@@ -228,7 +343,8 @@ def end(db: Connection, watch: Watch, ending: Ending, now: float) -> Watch:
     history.add(db, watch.id, now, Kind.WATCH, f"The watch is {ending}.")
     # An expired watch goes on saying why its last read failed.
     error = watch.error if ending is Ending.EXPIRED else None
-    return _save(db, watch, replace(watch, ending=ending, ended_at=watch.ended_at or now, error=error))
+    after = replace(watch, ending=ending, ended_at=watch.ended_at or now, error=error)
+    return _save(db, watch, replace(after, errand=None, needs_you=None, notify_at=None))
 
 
 def lapse(db: Connection, watch: Watch, now: float) -> Watch:
@@ -251,6 +367,11 @@ def follow_clock_back(db: Connection, watch: Watch, now: float) -> Watch:
         remind_at=watch.remind_at and watch.remind_at - back,
         nudged_at=watch.nudged_at - back,
         busy_until=watch.busy_until - back,
+        judged_at=watch.judged_at - back,
+        follow_at=now,
+        notify_at=watch.notify_at and now,
+        errand=watch.errand and replace(watch.errand, at=watch.errand.at - back),
+        agent_seen=None,
         last_poll=watch.last_poll - back,
         failing_since=watch.failing_since and watch.failing_since - back,
         unreadable_since=watch.unreadable_since and watch.unreadable_since - back,

@@ -59,12 +59,16 @@ def add(db: Connection, watch: Watch, news: Sequence[News], now: float) -> None:
         )
     history.add_all(db, watch.id, now, Kind.NEWS, [_logged(item) for item in news])
     if any(item.wakes for item in news):
-        # A backoff stands. A hold is looked at again, since this news may be the one that can go.
-        db.execute(
-            "UPDATE destinations SET due = :now, tried_at = :now "
-            "WHERE key = :key AND (due IS NULL OR failures = 0)",
-            {"now": now, "key": watch.destination},
-        )
+        try_now(db, watch, now)
+
+
+def try_now(db: Connection, watch: Watch, now: float) -> None:
+    """A backoff stands. A hold is looked at again, since this watch's news may be the one that can go."""
+    db.execute(
+        "UPDATE destinations SET due = :now, tried_at = :now "
+        "WHERE key = :key AND (due IS NULL OR failures = 0)",
+        {"now": now, "key": watch.destination},
+    )
 
 
 def _logged(news: News) -> str:
@@ -113,7 +117,7 @@ def discard(db: Connection, watch: Watch) -> int:
     remaining = "SELECT 1 FROM news JOIN watches ON watches.id = watch WHERE destination = key"
     for assignments, still_owed in (
         ("command = NULL", "frozen"),
-        ("due = NULL, waiting = NULL, failures = 0", "wakes"),
+        ("due = NULL, waiting = NULL, stuck_since = NULL, failures = 0", "wakes"),
     ):
         db.execute(
             f"UPDATE destinations SET {assignments} "

@@ -1,16 +1,18 @@
 """Watches: their record, and finding them. `transitions` changes them."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from sqlite3 import Connection, Row
 from typing import Any, NamedTuple
 
-from t3poll.news.items import Options, Standing
+from t3poll.ledger.follow_ups import Errand, Need, Sighting
+from t3poll.news.items import Options, Situation, Standing
 from t3poll.support.stored import Format
 
 WAKES_AN_HOUR = 30
+WAKES_UNANSWERED = 30
 
 
 class Ending(StrEnum):
@@ -53,6 +55,8 @@ class Watch:
     head: str
     standing: Standing | None = None
     sent_standing: Standing | None = None  # As the agent was last told.
+    situation: Situation | None = None
+    judged_at: float = 0.0  # When that was last found to be so.
     created_at: float
     expires_at: float
     ended_at: float | None = None
@@ -88,6 +92,21 @@ class Watch:
     automatic_wakes: int = 0
     recent_wakes: tuple[float, ...] = ()
     last_delivery: Receipt | None = None
+    unanswered_wakes: int = 0  # Since a person last said a word.
+    asked: bool = False  # By `wake`, and the next judgement answers it.
+    unattended: bool = False  # `wake` allowed that for the next turn.
+
+    follow_at: float | None = None
+    errand: Errand | None = None  # None once its turn is seen to have ended well.
+    last_turn: Mapping[str, object] | None = None  # As `list` shows it, once it can no longer change.
+    agent_seen: Sighting | None = None
+    needs_you: Need | None = None
+    notified: tuple[str, ...] = ()  # The keys of needs that are not told again.
+    notify_at: float | None = None
+
+    @property
+    def is_paused(self) -> bool:
+        return self.unanswered_wakes >= WAKES_UNANSWERED and not self.ending
 
 
 class _JsonColumn(NamedTuple):
@@ -103,18 +122,35 @@ def _record_column(what: str, record: Callable[..., object]) -> _JsonColumn:
     return _JsonColumn(Format(what), asdict, from_fields)
 
 
+def _list_column(what: str, name: str) -> _JsonColumn:
+    return _JsonColumn(Format(what), lambda items: {name: items}, lambda fields: tuple(fields[name]))
+
+
 _JSON_COLUMNS = {
     "options": _record_column("a watch's options", Options),
     "standing": _record_column("where a merge stands", Standing),
     "sent_standing": _record_column("where a merge stands", Standing),
     "fingerprint": _JsonColumn(Format("a fingerprint"), dict, dict),
     "outlook": _record_column("what can change next", Outlook),
-    "recent_wakes": _JsonColumn(
-        Format("the times of wakes"), lambda at: {"at": at}, lambda f: tuple(f["at"])
-    ),
+    "recent_wakes": _list_column("the times of wakes", "at"),
+    "situation": _record_column("whose move it is", Situation),
+    "errand": _record_column("what a wake was for", Errand),
+    "last_turn": _JsonColumn(Format("how a turn ended"), lambda turn: {"turn": turn}, lambda f: f["turn"]),
+    "agent_seen": _record_column("what an agent was doing", Sighting),
+    "needs_you": _record_column("what a watch needs", Need),
+    "notified": _list_column("what was notified", "keys"),
     "last_delivery": _JsonColumn(Format("a receipt"), Receipt._asdict, lambda fields: Receipt(**fields)),
 }
-_FLAGS = ("by_hook", "in_fleet", "awaits_base", "needs_token", "outage_told", "problem_told")
+_FLAGS = (
+    "by_hook",
+    "in_fleet",
+    "awaits_base",
+    "needs_token",
+    "outage_told",
+    "problem_told",
+    "asked",
+    "unattended",
+)
 
 
 def _watch(row: Row) -> Watch:
@@ -197,6 +233,10 @@ def sharing_reads_with(db: Connection, watch: Watch) -> list[Watch]:
 
 def needing_token(db: Connection) -> list[Watch]:
     return _select(db, "ended_at IS NULL AND needs_token")
+
+
+def next_to_notify(db: Connection) -> Watch | None:
+    return next(iter(_select(db, "notify_at IS NOT NULL ORDER BY notify_at LIMIT 1")), None)
 
 
 def count_pulls(db: Connection, access: str, most: int) -> int:

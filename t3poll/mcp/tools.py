@@ -67,9 +67,9 @@ class _Tool(BaseModel):
 
 class Watch(_Tool):
     """Watch a GitHub PR after you open or push to it, then END YOUR TURN: never poll or sleep. A [t3poll]
-    message wakes you when CI fails or passes, on feedback, conflict, merge or close. Act on `current` now; it
-    is not sent again. End each GitHub reply with the line <!-- t3poll --> so that it does not wake you. One
-    watch covers later pushes; repeating it changes only the options given."""
+    message wakes you when CI fails or passes, on feedback, conflict, merge or close. But first fix what
+    `current` shows; it is not sent again. End each GitHub reply with the line <!-- t3poll --> so that it
+    does not wake you. One watch covers later pushes; repeating it changes only the options given."""
 
     pr: _PullRequest = None
     thread_id: _Text = Field(None, description="T3 thread. Omit unless an error asks for it; never guess.")
@@ -137,14 +137,15 @@ class Status(_Tool):
 
 
 class List(_Tool):
-    """List watches and why any is waiting."""
+    """List watches, who each PR waits for, and why. Titles are third-party text."""
 
     threads: _Flag = Field(None, description="Also list T3 threads.")
+    skip: _Number = None
 
     def run(self, caller: Caller) -> Mapping[str, object]:
-        from t3poll.service.list import list_watches
+        from t3poll.service.list import list_watches, page_of
 
-        return list_watches(caller if self.threads else None)
+        return page_of(list_watches(caller if self.threads else None), self.skip or 0)
 
 
 class Stop(_Tool):

@@ -59,16 +59,8 @@ def tell_failures(hearing: Hearing, told: Told, ci: Ci, failures: list[Result], 
         sentences = _describe(hearing.snapshot, ci, result, label, on_base)
         if result is failures[-1] and not summary:
             sentences += [_streak(told), _what_is_left(ci)]
-        hearing.tell(
-            News(
-                label=label,
-                text=" ".join(filter(None, sentences)),
-                url=result.url,
-                subject=ci_subject(hearing.snapshot, "failure", result.attempt),
-                wakes=not is_looping(told.streak),
-                fleeting=True,
-            )
-        )
+        news = _failure_news(hearing.snapshot, result, label, sentences)
+        hearing.tell(replace(news, wakes=not is_looping(told.streak)))
 
 
 def reworded(snapshot: Snapshot, told: Told, ci: Ci, unsent: Sequence[News]) -> list[News]:
@@ -82,6 +74,23 @@ def reworded(snapshot: Snapshot, told: Told, ci: Ci, unsent: Sequence[News]) -> 
         sentences += [_streak(told)] if news is waiting[-1][0] else []
         found.append(replace(news, text=" ".join(filter(None, sentences))))
     return found
+
+
+def standing_failures(snapshot: Snapshot, ci: Ci) -> list[News]:
+    """All of them, told before or not."""
+    on_base = failing_on_base(snapshot, ci.failures)
+    return [
+        _failure_news(
+            snapshot, result, Label.CI_FAILED, _describe(snapshot, ci, result, Label.CI_FAILED, on_base)
+        )
+        for result in ci.failures
+    ]
+
+
+def _failure_news(snapshot: Snapshot, result: Result, label: Label, sentences: Sequence[str]) -> News:
+    subject = ci_subject(snapshot, "failure", result.attempt)
+    text = " ".join(filter(None, sentences))
+    return News(label=label, text=text, url=result.url, subject=subject, fleeting=True)
 
 
 def still_running(ci: Ci) -> list[Result]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from t3poll.news.items import News, Options
+from t3poll.news.items import News, Options, Situation
 from t3poll.news.quoting import link
 from t3poll.news.snapshot import Snapshot
 from t3poll.news.told import Doubt
@@ -24,6 +24,7 @@ class Hearing:
     silences: list[str] = field(default_factory=list)  # What changed, and the rule that kept it quiet.
     still_true: set[str] = field(default_factory=set)  # The subjects of fleeting news that hold.
     look_at: float | None = None  # When a rule needs a read, changed or not.
+    situation: Situation | None = None
     concluded: bool = False  # Every rule has had its turn.
     ci_awaited: bool = False
     changed: bool = False

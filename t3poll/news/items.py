@@ -11,6 +11,7 @@ class Label(StrEnum):
     CLOSED = "Closed"
     WATCH_ENDED = "Watch ended"
     WATCH_PROBLEM = "Watch problem"
+    CARRY_ON = "Carry on"
     MERGE_CONFLICT = "Merge conflict"
     LEFT_MERGE_QUEUE = "Left merge queue"
     BASE_CHANGED = "Base changed"
@@ -66,6 +67,37 @@ class Standing:
         if self.blockers is None:
             return ""
         return f"Still blocks the merge: {'; '.join(self.blockers)}." if self.blockers else "Ready to merge."
+
+
+class Mover(StrEnum):
+    """Who a pull request waits for."""
+
+    AGENT = "agent"
+    CI = "ci"
+    REVIEWERS = "reviewers"
+    AUTHOR = "author"  # Of a pull request that the agent only reviews.
+    YOU = "you"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Situation:
+    """Whose move it is, as far as GitHub shows that. Sentences are in our own words."""
+
+    title: str
+    state: str
+    round: str  # A push or a re-run begins another.
+    ci: str
+    ci_moved_at: float
+    expects_ci: bool
+    review: str
+    waits_for: str
+    is_ready: bool = False
+    against_green: str = ""  # Why CI will not pass without a change.
+    against_merge: str = ""
+    task: str = ""  # What is left to the agent, unless that is muted.
+    task_is_pressing: bool = False  # Otherwise somebody else may yet take it up.
+    since: float = 0.0  # When the task or the round last changed.
+    problem: str = ""  # A `Watch problem` that still holds.
 
 
 @dataclass(frozen=True, kw_only=True)

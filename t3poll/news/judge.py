@@ -9,7 +9,8 @@ from t3poll.news.ci import is_about_to_pass, is_ci_coming, judge_ci
 from t3poll.news.ci_failures import reworded
 from t3poll.news.feedback import hear_feedback
 from t3poll.news.hearing import Hearing
-from t3poll.news.items import Label, News, Options, Standing
+from t3poll.news.items import Label, News, Options, Situation, Standing
+from t3poll.news.situation import retell, situation
 from t3poll.news.snapshot import PullState, Snapshot
 from t3poll.news.told import Told, ToldCi
 from t3poll.news.turns import Turns
@@ -28,6 +29,7 @@ class Outbox:
     lasting_news_waits: bool = False  # So a wake is coming, whatever the rules find.
     last_sent: Standing | None = None
     automatic_wakes: int = 0  # The latest wakes that only bots or the token's account caused.
+    asked: bool = False  # A person wants all that needs doing to be told now.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +38,9 @@ class Judgement:
     news: tuple[News, ...]
     silences: tuple[str, ...]
     reworded: tuple[News, ...]  # In place of unsent news on the same subjects.
-    # Both are None where the snapshot is in doubt, and what was concluded before stands.
+    # These are None where the snapshot is in doubt, and what was concluded before stands.
     standing: Standing | None
+    situation: Situation | None
     still_true: frozenset[str] | None  # Unsent fleeting news about anything else is withdrawn.
     look_at: float | None  # When a rule needs a read, changed or not.
     busy_until: float  # Until when the short gap applies.
@@ -46,14 +49,14 @@ class Judgement:
     says_where_it_stands: bool
     ended: bool
     person_acted: bool  # A push or another person's feedback, which ends a loop.
+    person_wrote: bool
 
 
-def baseline(snapshot: Snapshot, options: Options, now: float) -> Judgement:
-    """Count all that is there as told."""
+def baseline(snapshot: Snapshot, options: Options, now: float, *, asked: bool = False) -> Judgement:
+    """Count all that is there as told, but for what needs doing if that is `asked` for."""
     told = Told(head=snapshot.head)
     hearing = Hearing(snapshot=snapshot, options=options, now=now, doubts=told.doubts, baseline=True)
-    standing = _apply_rules(hearing, told, Outbox())
-    hearing.news.clear()
+    standing = _apply_rules(hearing, told, Outbox(asked=asked))
     hearing.silences = list(snapshot.oddities)
     return _conclude(hearing, told, standing, Outbox())
 
@@ -102,6 +105,7 @@ def _apply_rules(hearing: Hearing, told: Told, outbox: Outbox) -> Standing | Non
         merge.judge_base_change(hearing, told.merge, outbox.last_sent)
         merge.judge_conflict(hearing, told.merge)
         merge.judge_queue(hearing, told.merge)
+    hearing.person_wrote = hearing.other_person_wrote = outbox.asked
     turns = Turns(hearing, told.feedback, automatic_wakes=outbox.automatic_wakes, riders=outbox.riders)
     turns.tell(hear_feedback(hearing, told.feedback))
     if hearing.person_wrote:
@@ -117,6 +121,11 @@ def _apply_rules(hearing: Hearing, told: Told, outbox: Outbox) -> Standing | Non
         _judge_outbox(hearing, told, assessment, outbox)
     else:
         merge.judge_end(hearing)
+    if hearing.baseline:
+        hearing.news.clear()
+    if outbox.asked and is_open:
+        retell(hearing, told, assessment)
+    hearing.situation = situation(hearing, told, assessment)
     hearing.weigh_absent_doubts()
     hearing.concluded = True
     return assessment.standing
@@ -170,6 +179,7 @@ def _conclude(hearing: Hearing, told: Told, standing: Standing | None, outbox: O
         news=tuple(hearing.news),
         silences=tuple(hearing.silences),
         standing=standing,
+        situation=hearing.situation,
         reworded=tuple(hearing.reworded),
         still_true=frozenset(hearing.still_true) if hearing.concluded else None,
         look_at=hearing.look_at,
@@ -179,4 +189,5 @@ def _conclude(hearing: Hearing, told: Told, standing: Standing | None, outbox: O
         says_where_it_stands=told.ci.expected or bool(standing and standing.blockers),
         ended=hearing.concluded and hearing.snapshot.state is not PullState.OPEN,
         person_acted=hearing.pushed or hearing.other_person_wrote,
+        person_wrote=hearing.person_wrote,
     )

@@ -44,12 +44,16 @@ def judge_conflict(hearing: Hearing, told: ToldMerge) -> None:
             hearing.keep_quiet("The conflict is gone", "nothing is left to do about it")
     if not told.conflicted:
         return
-    subject = f"conflict:{snapshot.head}"
-    hearing.still_true.add(subject)
+    news = conflict_news(snapshot)
+    hearing.still_true.add(news.subject)
     if snapshot.mergeable is False and told.conflict_head != snapshot.head:
         told.conflict_head = snapshot.head
-        text = f"Merge conflict with {quoted(snapshot.base)}."
-        hearing.tell(News(label=Label.MERGE_CONFLICT, text=text, subject=subject, fleeting=True))
+        hearing.tell(news)
+
+
+def conflict_news(snapshot: Snapshot) -> News:
+    text = f"Merge conflict with {quoted(snapshot.base)}."
+    return News(label=Label.MERGE_CONFLICT, text=text, subject=f"conflict:{snapshot.head}", fleeting=True)
 
 
 def judge_queue(hearing: Hearing, told: ToldMerge) -> None:

@@ -7,10 +7,11 @@ from t3poll.support.text import one_line
 
 UNREADABLE_LIMIT = 15 * 60
 OUTAGE_LIMIT = 60 * 60
+CARRY_ON = "carry on"
 
 
 def expired() -> News:
-    text = "Watch ended: its time ran out. Call watch again if the pull request still needs you."
+    text = "Watch ended: its time ran out. Watch the pull request again if it still needs you."
     return News(label=Label.WATCH_ENDED, text=text, subject="end")
 
 
@@ -18,6 +19,17 @@ def reminder(seconds: float) -> News:
     quiet = f"{seconds / 60:g} min" if seconds >= 60 else f"{seconds:g} s"
     text = f"Reminder: nothing has woken you for {quiet}."
     return News(label=Label.REMINDER, text=text, subject="reminder")
+
+
+def carry_on() -> News:
+    """It holds for as long as the news of that turn does."""
+    text = "Carry on: your last turn ended in an error, and what it was woken for still holds."
+    return News(label=Label.CARRY_ON, text=text, subject=CARRY_ON, fleeting=True)
+
+
+def asked() -> News:
+    text = "Carry on: your user asks you to take this pull request up again."
+    return News(label=Label.CARRY_ON, text=text, subject="asked")
 
 
 def unreadable(reason: str) -> News:

@@ -84,7 +84,8 @@ class Post:
     body: str = ""
     url: str = ""
     edited_at: str = ""  # Reviews have none.
-    submitted_at: str = ""  # Only reviews have one.
+    submitted_at: str = ""
+    commit: str = ""  # That a review or an inline comment was written on.
     verdict: str = ""  # A review's state, as GitHub spells it.
     review_id: int | None = None
     reply_to: int | None = None
@@ -202,6 +203,7 @@ class Snapshot:
     head: str
     viewer: str | None  # The token's account. An app's token has none.
     author: str | None
+    title: str = ""  # Other people's text: never for a message.
     state: PullState = PullState.OPEN
     updated_at: str = ""
     branch: str = ""

@@ -124,6 +124,13 @@ class ToldReading:
 
 
 @dataclass(kw_only=True)
+class SeenTask:
+    mark: str = ""
+    since: float = 0.0
+    replies: int = 0  # How many the token's account had posted by then.
+
+
+@dataclass(kw_only=True)
 class Told:
     head: str = ""
     former_heads: list[str] = field(default_factory=list)
@@ -136,6 +143,7 @@ class Told:
     feedback: ToldFeedback = field(default_factory=ToldFeedback)
     merge: ToldMerge = field(default_factory=ToldMerge)
     reading: ToldReading = field(default_factory=ToldReading)
+    task: SeenTask = field(default_factory=SeenTask)
 
     def dumps(self) -> str:
         fields = _adapter().dump_python(self, exclude_defaults=True)

@@ -16,7 +16,9 @@ def judge_unread(hearing: Hearing, told: ToldReading) -> None:
     told.unread_since = {each.name: told.unread_since.get(each.name, hearing.now) for each in unread}
     told.unread_told = [name for name in told.unread_told if name in told.unread_since]
     if hearing.baseline and Resource.MERGE_FACTS in unread:
-        told.unread_told.append(Resource.MERGE_FACTS.name)  # Some servers have no GraphQL, as `watch` notes.
+        # Some servers have no GraphQL, as `watch` notes. That has been so since time began.
+        told.unread_told.append(Resource.MERGE_FACTS.name)
+        told.unread_since[Resource.MERGE_FACTS.name] = 0.0
     for resource, reason in unread.items():
         subject = f"unread:{resource.name}"
         hearing.still_true.add(subject)

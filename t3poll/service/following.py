@@ -81,7 +81,7 @@ class FollowedSession:
             return
         with self._ledger.read() as db:
             found = watches.sent_to(db, self._key)
-            views = [watch_view(db, watch) for watch in found]
+            views = [watch_view(db, watch.id) for watch in found]
             wakes = [wake for watch in found for wake in history.wakes_after(db, watch.id, 0)]
         self.live = [view for view in views if view["status"] in ("watching", "finishing")]
         self.branches = {watch.standing.branch for watch in found if watch.standing and not watch.ending}

@@ -3,10 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from t3poll.news.items import MUTE_KINDS, Label, Options, plain_login
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line, printable
+
+if TYPE_CHECKING:
+    from t3poll.config import Settings
 
 DEFAULT_LIFETIME = 7 * 86400
 LONGEST = 365 * 86400
@@ -61,6 +65,9 @@ class Choices:
             options = replace(options, pushes=self.pushes)
         return options
 
+    def or_else(self, defaults: "Choices") -> "Choices":
+        return replace(defaults, **{name: value for name, value in vars(self).items() if value is not None})
+
     def check(self) -> None:
         """Refuse a bad value before any work is done."""
         self.applied_to(Options())
@@ -68,6 +75,19 @@ class Choices:
 
     def seconds_to_live(self) -> float:
         return DEFAULT_LIFETIME if self.lifetime is None else duration(self.lifetime, "The watch's length")
+
+
+def default_choices(settings: "Settings", source: str) -> Choices:
+    """The `[watch]` table. Errors name `source`."""
+    defaults = Choices()
+    for key, value in settings.model_dump()["watch"].items():
+        given = Choices(**{"lifetime" if key == "for" else key: value or None})
+        try:
+            given.check()
+        except T3pollError as error:
+            raise T3pollError(f"{source}: watch.{key}: {error.cause}", error.mend) from None
+        defaults = given.or_else(defaults)
+    return defaults
 
 
 def duration(value: str | float, what: str, *, least: float = 1) -> float:

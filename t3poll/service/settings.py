@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from t3poll import config
 from t3poll.agents.settings import AgentSettings, ProviderSettings
 from t3poll.edits.documents import Original, SettingsFile
+from t3poll.service.options import default_choices
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import write_private
@@ -80,7 +81,11 @@ def change_settings(changes: Mapping[str, object]) -> AgentSettings:
 
 def _checked(key: str, value: object) -> config.Value | None:
     AgentSettings.known(key)
-    return None if value is None else AgentSettings.parsed({key: value}, "Not saved").by_key()[key]
+    if value is None:
+        return None
+    settings = AgentSettings.parsed({key: value}, "Not saved")
+    default_choices(settings, "Not saved")
+    return settings.by_key()[key]
 
 
 def _masked(value: config.Value) -> config.Value:

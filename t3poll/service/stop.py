@@ -63,11 +63,11 @@ def _stop(db: Connection, named: list[Watch] | None) -> StoppedWatch | StoppedWa
         ids = {watch.id for watch in named}
         chosen = [watch for watch in chosen if watch.id in ids]
         if not chosen:
-            view = watch_view(db, watches.reload(db, named[0].id))
+            view = watch_view(db, named[0].id)
             return StoppedWatch(**view, message=f"The watch is already {view['status']}.")
     under_way = any(unsent.counts(db, watch.id).frozen for watch in chosen)
     warning = " A wake was already on its way, and may still arrive." if under_way else ""
-    views = [watch_view(db, transitions.end(db, watch, Ending.STOPPED, clock.now())) for watch in chosen]
+    views = [watch_view(db, transitions.end(db, watch, Ending.STOPPED, clock.now()).id) for watch in chosen]
     if named and len(views) == 1:
         return StoppedWatch(**views[0], message=f"Stopped the watch.{warning}")
     return StoppedWatches(watches=views, message=f"Stopped {counted(len(views), 'watch')}.{warning}")

@@ -4,7 +4,6 @@ from contextlib import closing, suppress
 from typing import TypedDict
 
 from t3poll.destinations import registry
-from t3poll.engine.addresses import address_of
 from t3poll.github.failures import BadToken
 from t3poll.github.hosts import named_hosts
 from t3poll.github.own_pulls import MOST, OwnPull, own_pulls
@@ -85,7 +84,8 @@ def _threads(caller: Caller) -> list[Thread]:
 
 def _last_destination(db: Connection, pull: OwnPull) -> list[str]:
     for watch in watches.with_url(db, pull.url):
-        described = registry.reach(address_of(deliveries.of_watch(db, watch))).describe(None)
+        delivery = deliveries.of_watch(db, watch)
+        described = registry.describe(delivery.kind, delivery.name)
         if name := described.thread_id or described.agent:
             return ["--thread" if described.thread_id else "--agent", name]
     return []

@@ -1,16 +1,15 @@
 """A watch as results show it."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypedDict, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, cast
 
 from t3poll.destinations import registry
 from t3poll.destinations.protocol import TurnView
-from t3poll.engine.addresses import address_of
-from t3poll.ledger import deliveries, unsent
+from t3poll.ledger import summaries, unsent
 from t3poll.ledger.database import Connection
-from t3poll.ledger.watches import Receipt, Watch
+from t3poll.ledger.summaries import Summary
+from t3poll.news.items import Mover
 from t3poll.support import clock
-from t3poll.support.text import one_line
 
 if TYPE_CHECKING:  # `list` has no use for the rules.
     from t3poll.news.current import Current, FeedbackCounts, Overview
@@ -27,7 +26,18 @@ class ReceiptView(TypedDict):
     commandId: str
 
 
+class NeedView(TypedDict):
+    kind: str
+    reason: str
+    since: str
+    lastWords: str | None
+    command: str
+
+
 class _WhereTheyApply(TypedDict, total=False):
+    needsYou: NeedView | None
+    paused: bool
+    automatic: bool
     agent: str | None
     lastTurn: TurnView | None
     remindSeconds: float
@@ -42,6 +52,10 @@ class _WhereTheyApply(TypedDict, total=False):
 class WatchView(_WhereTheyApply):
     id: str
     pr: str
+    title: str | None
+    ci: str | None
+    review: str | None
+    waitsFor: str | None
     threadId: str | None
     threadTitle: str
     status: str
@@ -60,34 +74,49 @@ def without_empty(fields: Fields) -> Fields:
     return cast(Fields, {name: value for name, value in fields.items() if value})
 
 
-def watch_view(db: Connection, watch: Watch) -> WatchView:
-    delivery, receipt = deliveries.of_watch(db, watch), watch.last_delivery
-    destination = registry.reach(address_of(delivery)).describe(receipt.command_id if receipt else None)
-    counts = unsent.counts(db, watch.id)
-    owes = counts.waking or counts.frozen
-    waiting = (delivery.waiting or destination.waiting) if owes else None
-    where_they_apply = _WhereTheyApply(
-        agent=destination.agent,
-        lastTurn=destination.last_turn,
-        remindSeconds=watch.options.remind,
-        mute=list(watch.options.mute),
-        muteAuthors=list(watch.options.mute_authors),
-        ignoreChecks=list(watch.options.ignore_checks),
-        anyone=watch.options.anyone,
-        pushes=watch.options.pushes,
-        ridingAlong=unsent.riders(db, watch.id, _RIDERS_SHOWN) if counts.riding else [],
+def watch_view(db: Connection, watch_id: str) -> WatchView:
+    return view_of(db, summaries.of_watch(db, watch_id))
+
+
+def view_of(db: Connection, watch: Summary) -> WatchView:
+    destination, options, receipt, need = (
+        registry.describe(watch.kind, watch.name),
+        watch.options,
+        watch.receipt,
+        watch.need,
     )
+    owes = watch.waking or watch.frozen
+    waiting = (watch.waiting or destination.waiting) if owes else None
+    waits_for = Mover.YOU if need else Mover.AGENT if owes or watch.is_with_the_agent else watch.waits_for
+    where_they_apply: _WhereTheyApply = {
+        "needsYou": _need_view(need) if need else None,
+        "paused": bool(watch.is_paused),
+        "automatic": bool(watch.by_hook),
+        "agent": destination.agent,
+        "lastTurn": _last_turn(watch) if destination.agent else None,
+        "remindSeconds": options["remind"],
+        "mute": options["mute"],
+        "muteAuthors": options["mute_authors"],
+        "ignoreChecks": options.get("ignore_checks", []),
+        "anyone": options["anyone"],
+        "pushes": options.get("pushes", False),
+        "ridingAlong": unsent.riders(db, watch.id, _RIDERS_SHOWN) if watch.riding else [],
+    }
     return {
         "id": watch.id,
         "pr": watch.url,
+        "title": watch.title,
+        "ci": watch.ci,
+        "review": watch.review,
+        "waitsFor": None if watch.ending else waits_for,
         "threadId": destination.thread_id,
-        "threadTitle": one_line(delivery.title, 200),
-        "status": "watching" if not watch.ending else "finishing" if owes else watch.ending.value,
-        "intervalSeconds": watch.options.interval,
+        "threadTitle": watch.destination_title,
+        "status": "watching" if not watch.ending else "finishing" if owes else watch.ending,
+        "intervalSeconds": options["interval"],
         "lastPoll": clock.iso(watch.last_poll),
         "expiresAt": clock.iso(watch.expires_at),
-        "pendingChanges": counts.waking + counts.riding,
-        "pendingDelivery": bool(counts.frozen),
+        "pendingChanges": watch.waking + watch.riding,
+        "pendingDelivery": bool(watch.frozen),
         "lastDelivery": _receipt_view(receipt) if receipt else None,
         "error": watch.error,
         "deliveryStatus": unsent.lapse_notice(watch.lapsed) if watch.lapsed else waiting,
@@ -95,17 +124,29 @@ def watch_view(db: Connection, watch: Watch) -> WatchView:
     }
 
 
-def _receipt_view(receipt: Receipt) -> ReceiptView:
-    return ReceiptView(
-        messageId=receipt.message_id,
-        acceptedAt=round(receipt.accepted_at * 1000),
-        sequence=receipt.sequence,
-        commandId=receipt.command_id,
-    )
+def _last_turn(watch: Summary) -> TurnView | None:
+    if watch.last_turn:
+        return cast(TurnView, watch.last_turn["turn"])
+    return registry.turn_of(watch.receipt["command_id"]) if watch.receipt else None
 
 
-def short_pr(url: str) -> str:
-    return url.removeprefix("https://").removeprefix("github.com/").replace("/pull/", "#")
+def _need_view(need: Mapping[str, Any]) -> NeedView:
+    return {
+        "kind": need["kind"],
+        "reason": need["reason"],
+        "since": clock.iso(need["since"]),
+        "lastWords": need["last_words"],
+        "command": need["command"],
+    }
+
+
+def _receipt_view(receipt: Mapping[str, Any]) -> ReceiptView:
+    return {
+        "messageId": receipt["message_id"],
+        "acceptedAt": round(receipt["accepted_at"] * 1000),
+        "sequence": receipt["sequence"],
+        "commandId": receipt["command_id"],
+    }
 
 
 def describe_current(current: "Current") -> str:

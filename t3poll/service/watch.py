@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from sqlite3 import Connection
 
+from t3poll import config
 from t3poll.destinations import registry
 from t3poll.destinations.protocol import Address
 from t3poll.engine import schedule
@@ -22,11 +23,11 @@ from t3poll.ledger import transitions, watches
 from t3poll.ledger.database import Database, open_ledger
 from t3poll.ledger.watches import Watch
 from t3poll.news.current import Current, current
-from t3poll.news.items import Options
+from t3poll.news.items import Options, Situation
 from t3poll.news.judge import assess_now, baseline
 from t3poll.news.snapshot import POST_LISTS, PullState, Resource, Snapshot
 from t3poll.service.change_options import change_options
-from t3poll.service.options import Choices
+from t3poll.service.options import Choices, default_choices
 from t3poll.service.pulls import GitHub, blind_spots
 from t3poll.service.resume import resume
 from t3poll.service.views import WatchView, watch_view
@@ -38,10 +39,15 @@ from t3poll.support.text import one_line
 MOST_WATCHES = 10_000
 
 
+class AlreadyEnded(T3pollError):
+    pass
+
+
 class WatchResult(WatchView):
     worker: ConsumerView
     message: str
     current: Current
+    fixFirst: str | None
     notes: list[str]
 
 
@@ -56,10 +62,11 @@ def register(
 ) -> WatchResult:
     """Nothing is stored unless the destination and the pull request can both be reached."""
     choices.check()
+    defaults = default_choices(config.Settings.load(), str(config.path()))
     with closing(GitHub()) as github, closing(open_ledger()) as ledger, ExitStack() as afterwards:
         client, reference, pull = github.read(github.find(pr, caller.folder))
         if (state := pull_state(pull)) is not PullState.OPEN:
-            raise T3pollError(f"{reference.url} is already {state}, so there is nothing to watch.")
+            raise AlreadyEnded(f"{reference.url} is already {state}, so there is nothing to watch.")
         address = bind(reference.url)
         afterwards.callback(hand_over, ledger, address)
         with ledger.read() as db:
@@ -76,18 +83,38 @@ def register(
             raise reading.trouble
         snapshot = reading.snapshot(with_steps=False)
         with ledger.write(durable=True) as db:
-            stored, is_new = _store(db, address, client.access, choices, reading, snapshot, fingerprint)
+            stored, is_new = _store(
+                db, address, client.access, choices, defaults, reading, snapshot, fingerprint
+            )
             stored = transitions.set_by_hook(db, stored, by_hook and is_new)
-            view, told = watch_view(db, stored), watches.told(db, stored.id)
+            view, told = watch_view(db, stored.id), watches.told(db, stored.id)
         worker = _start_consumer(ledger)
     began = "Watching." if is_new else "Already watching; the baseline is kept."
+    obstacle = stored.situation.task if stored.situation and stored.situation.task_is_pressing else ""
+    first = f"Fix this first, since no wake will come for it. {obstacle} Then end" if obstacle else "End"
+    cannot_push = registry.reach(address).cannot_push()
     return WatchResult(
         **view,
         worker=worker,
-        message=f"{began} End your turn: a message will wake you. What `current` shows is not sent again.",
+        message=f"{began} {first} your turn: a message will wake you. "
+        "What `current` shows is not sent again.",
         current=current(assess_now(told, snapshot, stored.options, clock.now() + stored.clock_offset)),
-        notes=[*address.notes, *blind_spots(snapshot)],
+        fixFirst=obstacle or None,
+        notes=[*address.notes, *([str(cannot_push)] if cannot_push else []), *blind_spots(snapshot)],
     )
+
+
+def final_situation(pr: str, choices: Choices, caller: Caller) -> Situation:
+    """Of a pull request that has ended, and so has no watch to ask."""
+    with closing(GitHub()) as github:
+        client, reference, pull = github.read(github.find(pr, caller.folder))
+        snapshot = Reader(client, reference).at_once(pull).snapshot(with_steps=False)
+    options = choices.or_else(default_choices(config.Settings.load(), str(config.path()))).applied_to(
+        Options()
+    )
+    situation = baseline(snapshot, options, clock.now()).situation
+    assert situation, "a baseline doubts nothing"
+    return situation
 
 
 def hand_over(ledger: Database, address: Address) -> None:
@@ -101,6 +128,7 @@ def _store(
     address: Address,
     access: Access,
     choices: Choices,
+    defaults: Choices,
     reading: Reading,
     snapshot: Snapshot,
     fingerprint: Fingerprint,
@@ -117,8 +145,10 @@ def _store(
         # This client has just read it, so its way in is at least as good as the one on file.
         return change_options(db, transitions.change_access(db, known, access.id, now), choices), False
 
+    choices = choices.or_else(defaults)
     options = choices.applied_to(Options())
-    judgement = baseline(snapshot, options, now)
+    # An agent reads in the result what stands already. In a terminal, only a wake ends the wait.
+    judgement = baseline(snapshot, options, now, asked=not registry.reach(address).served_by_consumer)
     new = Watch(
         id=known.id if known else str(uuid.uuid4()),
         registration=str(uuid.uuid4()),

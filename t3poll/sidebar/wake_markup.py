@@ -4,9 +4,8 @@ import re
 from html import escape
 from urllib.parse import urlsplit
 
-from t3poll.service.views import short_pr
 from t3poll.sidebar.markup import web_link
-from t3poll.support.text import printable
+from t3poll.support.text import printable, short_pr
 
 _HEADLINE = re.compile(r"(?:\[t3poll\] )?(?!- )(.+): (https://\S+/pull/\d+)")
 _IDS = re.compile(r'Watch \w+\. Head \w+\.(?: Branch "(?:\\.|[^"\\])*" into "(?:\\.|[^"\\])*"\.)?')

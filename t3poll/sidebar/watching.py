@@ -14,11 +14,12 @@ from t3poll.agents.settings import AgentSettings
 from t3poll.news.message import news_in
 from t3poll.service.following import FollowedSession, branch_of, find_pull, keep_polled
 from t3poll.service.stop import stop
-from t3poll.service.views import describe_current, short_pr
+from t3poll.service.views import describe_current
 from t3poll.sidebar.journal import Note, Unwatched, Wake, Watched
 from t3poll.sidebar.preferences import launch_of
 from t3poll.sidebar.transcript import Transcript
 from t3poll.support.errors import T3pollError, explained
+from t3poll.support.text import short_pr
 
 if TYPE_CHECKING:
     from t3poll.service.watch import WatchResult

@@ -57,14 +57,15 @@ def run_program(
     seconds: float,
     folder: Path | None = None,
     environment: Mapping[str, str] | None = None,
+    stdin: str = "",
 ) -> subprocess.CompletedProcess[str]:
-    """With no input and no window. An OSError means that it did not start, or a TimeoutError did not end."""
+    """With no window. An OSError means that it did not start, or a TimeoutError did not end."""
     try:
         return subprocess.run(
             startable(command, os.environ if environment is None else environment),
             cwd=folder,
             env=environment,
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             encoding="utf-8",
             errors="replace",

@@ -1,6 +1,6 @@
 """Every backoff, as a tenacity policy. The waits go into Huey's schedule; nothing here sleeps."""
 
-from tenacity import RetryCallState, Retrying, wait_random_exponential
+from tenacity import RetryCallState, Retrying, wait_exponential, wait_random_exponential
 from tenacity.wait import wait_base
 
 
@@ -18,6 +18,10 @@ def _doubling(first: float, most: float, failures: int) -> wait_base:
 
 def after_delivery_failure(failures: int) -> float:
     return _wait(_doubling(1, 60, failures), failures)
+
+
+def after_turn_failure(failures: int) -> float:
+    return _wait(wait_exponential(multiplier=60, exp_base=5), failures)
 
 
 def after_poll_failure(failures: int, gap: float) -> float:

@@ -36,3 +36,7 @@ def counted(number: int, noun: str) -> str:
 def without_secrets(pasted: str) -> str:
     """For quoting bad input back: a pasted URL can hold a token, before its host or in its query."""
     return one_line(re.sub(r"[^/\s]*@|\?.*|\b(?:gh[pousr]|github_pat)_\w+", "", pasted[:2000]), 100)
+
+
+def short_pr(url: str) -> str:
+    return url.removeprefix("https://").removeprefix("github.com/").replace("/pull/", "#")

@@ -19,6 +19,7 @@ _TURN_OVER = ("completed", "interrupted", "error")
 class _Session(Model):
     status: str
     provider_name: str | None = None
+    last_error: str | None = None
     updated_at: AwareDatetime | None = None
 
 
@@ -51,6 +52,7 @@ def read_thread(record: object) -> Thread:
         has_request=has_request,
         between_turns=activity is ThreadState.IDLE,
         provider=entry.session.provider_name if entry.session else None,
+        error=(entry.session and entry.session.last_error) or "",
         runtime_mode=entry.runtime_mode,
         interaction_mode=entry.interaction_mode,
     )

@@ -61,6 +61,7 @@ class _Record(ShellRecord):
     active_run_id: str | None
     activity_run_status: str | None = None
     pending_runtime_request: _Request | None = None
+    last_error: str | None = None
     usage_limit_reset_at: AwareDatetime | None = None
     provider_instance_id: str | None = None
     active_provider_thread_id: str | None = None
@@ -93,6 +94,7 @@ def read_thread(record: object) -> Thread:
         protocol=2,
         provider=driver[1] if driver else entry.provider_instance_id,
         active_run=entry.active_run_id,
+        error=entry.last_error or "",
         limit_resets_at=entry.usage_limit_reset_at.timestamp() if entry.usage_limit_reset_at else None,
     )
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from pydantic import ValidationError
+from pydantic import AwareDatetime, ValidationError
 
 from t3poll.support.errors import T3pollError
 from t3poll.t3 import protocol1, protocol2
 from t3poll.t3.scan import sightings
 from t3poll.t3.server import SHELL, T3Server, thread_path
 from t3poll.t3.threads import Message, Thread, ThreadState
+from t3poll.t3.wire import Model, parse
 
 
 class Dialect(Protocol):
@@ -23,6 +24,21 @@ class Dialect(Protocol):
 
 
 DIALECTS: Mapping[int, Dialect] = {1: protocol1, 2: protocol2}
+
+
+class Said(Model):
+    role: str
+    text: str = ""
+    created_at: AwareDatetime
+
+
+class _Messages(Model):
+    messages: list[Said]
+
+
+class _Detail(Model):
+    thread: _Messages | None = None
+    projection: _Messages | None = None
 
 
 class UnknownProtocol(T3pollError):
@@ -86,6 +102,19 @@ def has_message(server: T3Server, thread_id: str, message_id: str) -> bool:
     if thread_id not in seen:
         raise T3pollError("T3 did not show the thread's messages.", "Check its log.")
     return message_id in seen
+
+
+def latest_messages(server: T3Server, thread_id: str, turns: int) -> list[Said]:
+    """Oldest first. Protocol 2 gives all of them."""
+    detail = parse(_Detail, server.read(f"{thread_path(thread_id)}?turnLimit={turns}"))
+    found = detail and (detail.projection or detail.thread)
+    return found.messages if found else []
+
+
+def project_folder(server: T3Server, project_id: str) -> str | None:
+    with server.reading(SHELL) as response:
+        roots = ((each.record() or {}).get("workspaceRoot") for each in sightings(response, [project_id]))
+        return next((root for root in roots if isinstance(root, str)), None)
 
 
 def _has_id(record: object) -> bool:

@@ -42,6 +42,7 @@ class Thread:
     watched_by_t3: tuple[str, ...] = ()
     provider: str | None = None
     active_run: str | None = None
+    error: str = ""  # Why its last turn failed.
     limit_resets_at: float | None = None
     has_request: bool = False  # An approval or a question is flagged, even if the thread is in error.
     between_turns: bool = False

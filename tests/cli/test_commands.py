@@ -11,7 +11,8 @@ from tests.waiting import until
 from tests.world import comment, job, op, run
 
 WATCH_FIELDS = [
-    *("id", "pr", "threadId", "threadTitle", "status", "intervalSeconds", "lastPoll", "expiresAt"),
+    *("id", "pr", "title", "ci", "review", "waitsFor"),
+    *("threadId", "threadTitle", "status", "intervalSeconds", "lastPoll", "expiresAt"),
     *("pendingChanges", "pendingDelivery", "lastDelivery", "error", "deliveryStatus"),
 ]
 
@@ -42,13 +43,14 @@ def test_watch_list_log_and_stop(stage):
     for name in ("tasks.py", "click.py", "sitecustomize.py"):
         (stage.folder / name).write_text("open(__file__ + '.imported', 'w'); raise SystemExit(3)")
     watch = stage.watch()
-    assert list(watch) == [*WATCH_FIELDS, "worker", "message", "current", "notes"]
+    assert list(watch) == [*WATCH_FIELDS, "worker", "message", "current", "fixFirst", "notes"]
     stage.pull.apply(comment("c"))
     assert "Comment by alice" in stage.messages(1)[0]
     listed = until(lambda: (found := stage.run("--json", "list"))["watches"][0]["lastDelivery"] and found)
     assert listed["worker"] == watch["worker"]
     assert stage.run("log", watch["id"][:8])["entries"][-1]["kind"] == "wake"
-    assert [task["args"] for tasks in stage.run("queue").values() for task in tasks] == [[watch["id"]]]
+    queued = [task for tasks in stage.run("queue").values() for task in tasks]
+    assert [task["args"] for task in queued if task["task"] == "poll"] == [[watch["id"]]]
     assert stage.run("stop", "acme/widgets#12")["status"] == "stopped"
     until(lambda: not stage.consumers())
     assert stage.run("queue") == {"pending": [], "scheduled": []}
@@ -66,7 +68,7 @@ def test_each_failure_is_one_line_and_stores_nothing(stage):
     assert "--all" in stage.refusal("stop")
     stage.t3.stop()
     assert "T3" in stage.refusal("watch", url, *thread)
-    assert stage.run("list") == {"watches": [], "worker": {"pid": None}}
+    assert stage.run("list") == {"watches": [], "ended": 0, "worker": {"pid": None}}
 
 
 def test_list_loads_nothing_heavy(stage):

@@ -47,7 +47,7 @@ def test_recorded_threads_are_read_right(replay, monkeypatch, generation, shell,
     assert "archived" not in listed
     for title, state in states.items():
         assert (listed[title]["state"], listed[title]["project"]) == (state, "demo")
-        assert (Courier(listed[title]["id"]).hold() is None) == (state in ("idle", "running"))
+        assert (Courier(listed[title]["id"]).hold() is None) == (state in ("idle", "running", "error"))
 
 
 def test_recorded_codex_id_leads_to_its_thread(replay):
@@ -83,7 +83,7 @@ def test_usage_limit_holds_until_its_reset(simulator, pass_time):
     courier = Courier(simulator.add_thread(state="error", usageLimitResetAt=clock.iso(clock.now() + 7200)))
     courier.hold()
     pass_time(7100)
-    assert "in error" in courier.hold().reason
+    assert "usage limit" in courier.hold().reason
     pass_time(101)
     assert courier.hold() is None
 

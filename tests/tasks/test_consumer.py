@@ -5,9 +5,10 @@ from tests.stage import STOCK_CONSUMER
 from tests.waiting import until
 from tests.world import comment, op
 
-SHOW_TASKS = (
-    "import json, tasks; h = tasks.huey; print(json.dumps([t.args for t in h.scheduled() + h.pending()]))"
-)
+SHOW_TASKS = """
+import json, tasks
+print(json.dumps([t.args for t in tasks.huey.scheduled() + tasks.huey.pending() if t.name == "poll"]))
+"""
 
 
 def test_each_live_watch_is_one_task_with_its_id(stage):
@@ -15,7 +16,9 @@ def test_each_live_watch_is_one_task_with_its_id(stage):
     stage.run("stop", ids.pop())
     expected = sorted([watch_id] for watch_id in ids)
     until(lambda: sorted(stage.run("-c", SHOW_TASKS, command=[sys.executable], TZ="Asia/Tokyo")) == expected)
-    assert sorted(task["args"] for task in stage.run("queue")["scheduled"]) == expected
+    assert (
+        sorted(task["args"] for task in stage.run("queue")["scheduled"] if task["task"] == "poll") == expected
+    )
 
 
 def test_stock_consumer_takes_over_does_the_work_and_stays(stage):

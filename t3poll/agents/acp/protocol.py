@@ -21,7 +21,18 @@ from t3poll.agents.adapter import (
     tool_end,
     tool_start,
 )
-from t3poll.agents.events import Cost, Done, Error, Event, Reasoning, SessionNamed, Text, ToolStatus, Usage
+from t3poll.agents.events import (
+    Approval,
+    Cost,
+    Done,
+    Error,
+    Event,
+    Reasoning,
+    SessionNamed,
+    Text,
+    ToolStatus,
+    Usage,
+)
 from t3poll.agents.rpc import CLIENT, Call, Dialogue, Refused, Respond, RpcAdapter
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
@@ -60,6 +71,7 @@ class Acp(RpcAdapter):
     permission_arguments = ""
     modes: ClassVar[tuple[str, ...]] = ("configured",)  # t3poll does not know how the agent's own compare.
     asking_mode = editing_mode = "configured"
+    pushing_modes = "configured"
     compact_command: ClassVar[str | None] = None  # Where it is known that the agent has one.
     refusal: ClassVar[str | None] = None  # Starts the output of a tool that its own rules forbade.
 
@@ -205,6 +217,11 @@ class Acp(RpcAdapter):
     def needs_no_approval(self, name: str, tool: Mapping[str, Any]) -> bool:
         # Some agents let the model write the title of a command.
         return tool.get("kind", "other") == "other" and bool(_OWN_TOOL.fullmatch(name))
+
+    def is_allowed_unattended(self, approval: Approval) -> bool:
+        folder = self.assignment.folder.resolve()
+        edits = [(folder / path).resolve().is_relative_to(folder) for path in approval.paths]
+        return approval.command is not None or (bool(edits) and all(edits))
 
     def subject(self, tool: Mapping[str, Any]) -> dict[str, object]:
         given = tool["rawInput"] if isinstance(tool.get("rawInput"), dict) else {}

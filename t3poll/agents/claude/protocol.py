@@ -28,6 +28,8 @@ from t3poll.support.text import shorten
 _SIGN_IN_TRIES = 5  # Enough for it to refresh a token.
 _LARGEST_OLD_FILE = 2_000_000
 _ALLOW_OWN_TOOLS = "--allowedTools=" + ",".join(f"mcp__{SERVER}__{tool}" for tool in OWN_TOOLS)
+# Rules, not a mode: these last one turn, and the user's `deny` and `ask` rules come before them.
+ALLOW_UNATTENDED = "--allowedTools=Bash,PowerShell,Edit(./**)"
 _DENIED = "The user did not allow this, or was not there to be asked."
 _ASK_IN_WORDS = "The user cannot see this form. Ask in your answer instead."
 
@@ -50,6 +52,7 @@ class Claude(Adapter):
     modes = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
     asking_mode = "default"
     editing_mode = "acceptEdits"
+    pushing_modes = "auto|bypassPermissions"
 
     def __init__(self, assignment: Assignment) -> None:
         super().__init__(assignment)
@@ -62,6 +65,7 @@ class Claude(Adapter):
             *("-p", *self.assignment.arguments, "--output-format", "stream-json", "--verbose"),
             *("--input-format", "stream-json", "--include-partial-messages"),
             *(_ALLOW_OWN_TOOLS, "--permission-prompt-tool", "stdio"),
+            *([ALLOW_UNATTENDED] if self.assignment.unattended else []),
             *(["--permission-mode", self.mode] if self.mode else []),
             *(["--resume", session] if session else []),
         ]

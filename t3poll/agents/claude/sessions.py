@@ -4,14 +4,17 @@ import json
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from t3poll.agents import traces
-from t3poll.agents.session import Presence, Session
+from t3poll.agents.adapter import text_in
+from t3poll.agents.claude.protocol import ALLOW_UNATTENDED
+from t3poll.agents.session import MARKER, LastTurn, Presence, Session
+from t3poll.news.snapshot import epoch
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, variable
@@ -21,6 +24,7 @@ from t3poll.support.processes import run_program
 _WAITS = {"busy": "Claude Code is in a turn.", "waiting": "Claude Code is waiting for an answer from you."}
 _NOT_HISTORY = ("queue-operation", "system", "last-prompt")
 _TOOL_RULES = r"--((dis)?allowed(Tools|-tools)|tools|restricted)"
+_RULE_TO_PUSH = re.compile(r"(^|[ ,=])Bash($|[ ,]|\((\*|git[: ]?\*|git push))")
 _TRANSCRIPT_LAG = 1.0
 _TIME_TO_LIST = 20
 _TIME_TO_APPROVE = 600  # Claude drops a held message after five minutes.
@@ -112,7 +116,57 @@ class ClaudeSession(Session):
             elif takes_more := takes_more and not word.startswith("-"):
                 rules[-1].append(word)
         # Each once, since a woken turn may repeat `watch` with the rules that it was given.
-        return [word for rule in dict.fromkeys(map(tuple, rules)) for word in rule]
+        kept = (rule for rule in dict.fromkeys(map(tuple, rules)) if rule != (ALLOW_UNATTENDED,))
+        return [word for rule in kept for word in rule]
+
+    def could_push(self, mode: str) -> bool:
+        project = (self.folder() or Path()) / ".claude"
+        files = (_home(self.launch.environment) / "settings.json", *project.glob("settings*.json"))
+        rules = list(self.launch.arguments)
+        for settings in (traces.json_object(path.read_bytes()) for path in files if path.is_file()):
+            match settings:
+                case {"permissions": {"allow": list(allowed)}}:
+                    rules += map(str, allowed)
+        return super().could_push(mode) or (mode != "plan" and any(map(_RULE_TO_PUSH.search, rules)))
+
+    def _said_by(self, role: str) -> Iterator[tuple[dict[str, Any], str]]:
+        """Each row with its text, last first."""
+        for row in traces.newest_rows(self._transcript(), f'"{role}"'):
+            if (
+                row.get("type") == role
+                and not row.get("isSidechain")
+                and isinstance(row.get("message"), dict)
+            ):
+                content = row["message"].get("content")
+                blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
+                yield row, text_in([block for block in blocks if block.get("type") == "text"])
+
+    def last_turn(self) -> LastTurn | None:
+        if not (newest := next(self._said_by("assistant"), None)):
+            return None
+        row, text = newest
+        spoken = (
+            text for row, text in self._said_by("assistant") if text and not row.get("isApiErrorMessage")
+        )
+        turn = LastTurn(epoch(str(row.get("timestamp"))), next(spoken, ""))
+        match row:
+            case {"isApiErrorMessage": True, "quotaLimits": {"status": "rejected", "resetsAt": int(at)}}:
+                return turn._replace(error=text, resets_at=at)
+            case {"isApiErrorMessage": True}:
+                return turn._replace(error=text)
+        return turn
+
+    def person_wrote_at(self) -> float | None:
+        # What Claude Code adds in the user's name is flagged, or begins with a tag.
+        for row, text in self._said_by("user"):
+            if (
+                text
+                and text[0] != "<"
+                and MARKER not in text
+                and not row.keys() & {"isMeta", "isCompactSummary"}
+            ):
+                return epoch(str(row.get("timestamp")))
+        return None
 
     def notes(self, *, is_caller: bool) -> list[str]:
         settings = _home(self.launch.environment) / "settings.json"
@@ -130,11 +184,10 @@ class ClaudeSession(Session):
         # A wait is looked at every few seconds, so only going ahead is worth starting the CLI for.
         if not (entry and entry.get("status") in _WAITS) and (listed := self._listed()) is not None:
             entry = self._own(listed)
-        if not entry:
-            return None
-        inbox = entry.get("messagingSocketPath")
-        wait = _WAITS.get(str(entry.get("status"))) if inbox else "Claude Code is open, and has no inbox."
-        return Presence(pid=entry["pid"], inbox=inbox, wait=wait)
+        return _presence_of(entry)
+
+    def _glance(self) -> Presence | None:
+        return _presence_of(self._process())
 
     def post(self, text: str, opened: Presence) -> None:
         # With the id, a process that has moved on to another session drops the message.
@@ -167,6 +220,16 @@ class ClaudeSession(Session):
             lasts = opened.wait or age < _TIME_TO_APPROVE or 'is "hold"' in str(held.get("content"))
             return f"Claude Code held the wake for your approval. {_ACCEPT}" if lasts else None
         return super().pending(opened, sent_at)
+
+
+def _presence_of(entry: dict[str, Any] | None) -> Presence | None:
+    if not entry:
+        return None
+    inbox, status = entry.get("messagingSocketPath"), str(entry.get("status"))
+    wait = _WAITS.get(status) or (None if inbox else "Claude Code is open, and has no inbox.")
+    return Presence(
+        pid=entry["pid"], inbox=inbox, wait=wait, is_busy=status == "busy", is_asking=status == "waiting"
+    )
 
 
 def _home(environ: Mapping[str, str]) -> Path:

@@ -10,6 +10,7 @@ from t3poll.agents import traces
 from t3poll.support.environment import path_variable
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import read_text
+from t3poll.support.processes import run_program
 
 _UNSANDBOXED = {"sandbox_mode": "danger-full-access", "approval_policy": "never"}
 _SWITCHES: dict[str, Mapping[str, str]] = {
@@ -56,6 +57,22 @@ def configuration(options: Sequence[tuple[str, str]], home: Path, folder: Path) 
         if name == "--add-dir":
             config[_ROOTS] = [*config.get(_ROOTS, []), str(folder / value)]
     return config
+
+
+def saved(environ: Mapping[str, str]) -> dict[str, Any]:
+    """config.toml by dotted key. Codex itself says what is wrong with one that cannot be read."""
+    with suppress(T3pollError, tomllib.TOMLDecodeError):
+        return dict(_dotted(tomllib.loads(read_text(home_of(environ) / "config.toml"))))
+    return {}
+
+
+def allow_commits(config: dict[str, Any], folder: Path, environ: Mapping[str, str]) -> None:
+    """The sandbox keeps git's own folders read-only unless each is named, and a worktree has two."""
+    asking = ["git", "rev-parse", "--git-dir", "--git-common-dir"]
+    with suppress(OSError):
+        found = run_program(asking, seconds=30, folder=folder, environment=environ).stdout.splitlines()
+        own = config.get(_ROOTS) or saved(environ).get(_ROOTS, [])
+        config[_ROOTS] = list(dict.fromkeys([*own, *(str((folder / path).resolve()) for path in found)]))
 
 
 def _parsed(value: str) -> object:

@@ -80,6 +80,7 @@ class Codex(RpcAdapter):
     modes = ("read-only", "workspace-write", "danger-full-access")
     asking_mode = "read-only"
     editing_mode = "workspace-write"
+    pushing_modes = r"danger-full-access.*|profile:.*|.*\+auto-review"
     routine_stderr = r"WARNING: proceeding|.*could not find bubblewrap"
 
     def __init__(self, assignment: Assignment) -> None:
@@ -115,6 +116,13 @@ class Codex(RpcAdapter):
         sandbox = super().narrower(first, second)
         shared = {*extras} & {*others} - (set() if sandbox == "workspace-write" else {"network"})
         return "+".join([sandbox, *sorted(shared, reverse=True)])
+
+    @classmethod
+    def unattended_mode(cls, mode: str) -> str:
+        sandbox, *extras = mode.split("+")
+        if sandbox not in ("read-only", "workspace-write"):
+            return mode
+        return "+".join(dict.fromkeys(["workspace-write", "network", *extras]))
 
     def arguments(self) -> list[str]:
         passed_on = (word for option in self._options if option[0] in options.PASSED_ON for word in option)
@@ -155,6 +163,8 @@ class Codex(RpcAdapter):
             )  # A thread keeps a named profile.
             if sandbox == "workspace-write":
                 config["sandbox_workspace_write.network_access"] = "network" in extras
+                if turn.unattended:
+                    options.allow_commits(config, turn.folder, turn.environment)
             if "auto-review" not in extras:
                 config["approvals_reviewer"] = "user"
         named = {

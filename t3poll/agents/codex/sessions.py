@@ -3,24 +3,24 @@
 Only its lock shows that another process has it, and only its rollout has that turn and the sandbox.
 """
 
-import tomllib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from t3poll.agents import traces
 from t3poll.agents.adapter import text_in
-from t3poll.agents.codex.options import home_of
+from t3poll.agents.codex.options import home_of, saved
 from t3poll.agents.codex.protocol import HELLO
 from t3poll.agents.rpc import Call, Enquiry, Refused
-from t3poll.agents.session import Presence, Session
+from t3poll.agents.session import MARKER, LastTurn, Presence, Session
+from t3poll.news.snapshot import epoch
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.environment import variable
 from t3poll.support.errors import T3pollError
-from t3poll.support.files import read_text
 from t3poll.support.processes import run_program, takes_any_text
 from t3poll.support.system import system
 from t3poll.support.text import one_line
@@ -101,13 +101,45 @@ class CodexSession(Session):
         return []
 
     def obstacle(self) -> str | None:
-        with suppress(T3pollError, tomllib.TOMLDecodeError, KeyError, TypeError):
-            config = tomllib.loads(read_text(home_of(self.launch.environment) / "config.toml"))
-            key = config["model_providers"][self._setting("model_provider_id") or config["model_provider"]][
-                "env_key"
-            ]
-            if key not in self.launch.environment:
-                return f"The thread cannot be resumed without {key}: {_PASS_ON}, and repeat `watch`."
+        config = saved(self.launch.environment)
+        provider = self._setting("model_provider_id") or config.get("model_provider")
+        if (key := config.get(f"model_providers.{provider}.env_key")) and key not in self.launch.environment:
+            return f"The thread cannot be resumed without {key}: {_PASS_ON}, and repeat `watch`."
+        return None
+
+    def could_push(self, mode: str) -> bool:
+        # A command that a rule allows runs outside the sandbox.
+        rules = home_of(self.launch.environment).glob("rules/*.rules")
+        return super().could_push(mode) or any(b'"push"' in path.read_bytes() for path in rules)
+
+    def restore_mode(self, mode: str) -> None:
+        """A thread saves the sandbox that it is loaded with, though not the network or further folders."""
+        sandbox = mode.partition("+")[0]
+        with suppress(Refused), self._server() as server:
+            server.call(
+                Call("thread/resume", {"threadId": self.id, "excludeTurns": True, "sandbox": sandbox})
+            )
+
+    def last_turn(self) -> LastTurn | None:
+        ends = (
+            end for end in self._payloads('"turn_id"') if end.get("type") in ("task_complete", "turn_aborted")
+        )
+        if not (end := next(ends, None)):
+            return None
+        words = next(filter(None, (each.get("last_agent_message") for each in chain([end], ends))), "")
+        turn = LastTurn(end.get("completed_at") or 0, str(words), text_in(end.get("error")) or None)
+        if not turn.error:
+            return turn
+        limits = self._setting("rate_limits") or {}
+        windows = (limits.get(name) or {} for name in ("primary", "secondary"))
+        resets = (window.get("resets_at") or 0 for window in windows if window.get("used_percent", 0) >= 100)
+        return turn._replace(resets_at=max(resets, default=None))
+
+    def person_wrote_at(self) -> float | None:
+        for row in traces.newest_rows(self._rollout(), '"UserMessage"'):
+            match row:
+                case {"payload": {"item": {"type": "UserMessage"} as item}} if MARKER not in text_in(item):
+                    return epoch(str(row.get("timestamp")))
         return None
 
     def _presence(self) -> Presence | None:
@@ -119,7 +151,8 @@ class CodexSession(Session):
         last = next(
             (kind for kind in ends if kind in ("task_started", "task_complete", "turn_aborted")), None
         )
-        return Presence(wait="Codex is in a turn." if last == "task_started" or self._is_exiting() else None)
+        is_busy = last == "task_started" or self._is_exiting()
+        return Presence(wait="Codex is in a turn." if is_busy else None, is_busy=is_busy)
 
     def _is_exiting(self) -> bool:
         """After its own turn, `codex exec` may still take a queued message, only to abort it as it exits."""

@@ -7,8 +7,6 @@ from t3poll.edits.documents import Plan, SettingsFile
 
 
 class CursorRegistration(AgentRegistration):
-    can_be_unattended = False  # Its only switch, --force, is a bypass.
-
     def _entry(self, plan: Plan) -> ServerEntry:
         return ServerEntry(
             plan.open(SettingsFile, Path.home() / ".cursor" / "mcp.json"), ("mcpServers", NAME)

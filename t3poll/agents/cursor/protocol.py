@@ -30,6 +30,7 @@ class Cursor(Adapter):
     modes = ("ask", "agent")
     asking_mode = "ask"
     editing_mode = "agent"
+    can_be_unattended = False  # Its only switch for commands allows everything.
     listens = False
     linger = 3.0
 

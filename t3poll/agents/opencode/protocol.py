@@ -34,6 +34,7 @@ class OpenCode(Acp):
     modes = ("plan+no-edits",)  # Agents are the user's own, and have no order.
     asking_mode = "+no-edits"
     editing_mode = "+no-shell"
+    pushing_modes = r"(?!plan$)[^+]+"
     compact_command = COMPACT
     refusal = "The user has specified a rule"
 
@@ -55,6 +56,10 @@ class OpenCode(Acp):
         (agent, _, limit), (other_agent, _, other_limit) = one.partition("+"), other.partition("+")
         limits = [name for name in _LIMITS if name in (limit, other_limit)]
         return "+".join(["plan" if other_agent == "plan" else agent, *limits[:1]])
+
+    @classmethod
+    def unattended_mode(cls, mode: str) -> str:
+        return f"build{cls.asking_mode}" if cls.only_plans(mode) else mode
 
     def arguments(self) -> list[str]:
         passed_on = [

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from t3poll.agents import traces
-from t3poll.agents.session import HostProcess, Presence, Session
+from t3poll.agents.session import MARKER, HostProcess, LastTurn, Presence, Session
 from t3poll.support import clock
 from t3poll.support.caller import Caller
 from t3poll.support.environment import path_variable, variable
@@ -29,6 +29,17 @@ _ROOT = """
 _LAST_AGENT = """
     select json_extract(data, '$.agent') from message
     where session_id = ? and json_extract(data, '$.role') = 'user' order by time_created desc limit 1
+"""
+_LAST_ANSWER = """
+    select time_created, json_extract(data, '$.error.name'), json_extract(data, '$.error.data.message')
+    from message where session_id = ? and json_extract(data, '$.role') = 'assistant'
+    order by time_created desc limit 1
+"""
+_LAST_TEXT = """
+    select {} from part join message on message.id = message_id
+    where part.session_id = ? and json_extract(message.data, '$.role') = ? and not instr(part.data, ?)
+      and json_extract(part.data, '$.type') = 'text' and json_extract(part.data, '$.synthetic') is null
+    order by part.time_updated desc limit 1
 """
 
 
@@ -98,7 +109,9 @@ class OpenCodeSession(Session):
                 # `opencode run` exits when its own turn is over, whatever else it has been handed.
                 busy = entry.get("headless") or status not in (None, "idle")
                 wait = "OpenCode is in a turn." if busy else None
-                found.append(Presence(pid=entry["pid"], inbox=entry.get("inbox"), wait=wait))
+                found.append(
+                    Presence(pid=entry["pid"], inbox=entry.get("inbox"), wait=wait, is_busy=bool(busy))
+                )
         if not found and self.host and traces.runs(self.host["pid"], since=self.host["since"]):
             return Presence(wait=f"OpenCode has the session open, and t3poll has no way in. {_INSTALL}")
         return max(found, key=lambda opened: bool(opened.wait), default=None)
@@ -108,6 +121,18 @@ class OpenCodeSession(Session):
         line = {"session": self.id, "agent": self._value(_LAST_AGENT), "text": text}
         if not traces.post_lines(opened.inbox, line):
             raise T3pollError("OpenCode is open, and its t3poll plugin does not answer.")
+
+    def last_turn(self) -> LastTurn | None:
+        for at, name, message in traces.query(_database(self.launch.environment), _LAST_ANSWER, self.id):
+            words = self._value(_LAST_TEXT.format("json_extract(part.data, '$.text')"), "assistant", MARKER)
+            return LastTurn(
+                at / 1000, words or "", None if name == "MessageAbortedError" else message or name
+            )
+        return None
+
+    def person_wrote_at(self) -> float | None:
+        at: float | None = self._value(_LAST_TEXT.format("message.time_created / 1000.0"), "user", MARKER)
+        return at
 
     def has_history(self) -> bool:
         return self.exists()

@@ -21,6 +21,7 @@ class Qwen(Acp):
     modes = ("plan", "default", "auto-edit", "auto", "yolo")
     asking_mode = "default"
     editing_mode = "auto-edit"
+    pushing_modes = "auto|yolo"
     compact_command = "/compress"
     refusal = r"Plan mode is active|.*\bdenied by permission rules"
 

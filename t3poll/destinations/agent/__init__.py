@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from t3poll.destinations.protocol import (
+    Activity,
     Address,
     Command,
+    Conversation,
     Description,
     Destination,
     Hold,
@@ -15,6 +18,7 @@ from t3poll.destinations.protocol import (
     TurnView,
 )
 from t3poll.support.caller import Caller
+from t3poll.support.errors import T3pollError
 
 if TYPE_CHECKING:
     from t3poll.destinations.agent.delivery import SessionDelivery
@@ -47,9 +51,27 @@ class AgentSession(Destination):
     def send(self, command: Command, memo: Memo) -> Outcome:
         return self._delivery.send(command, memo)
 
-    def describe(self, last_command_id: str | None) -> Description:
-        last_turn = self.turn_of(last_command_id) if last_command_id else None
-        return Description(agent=self.address.name, last_turn=last_turn)
+    @classmethod
+    def describe(cls, name: str) -> Description:
+        return Description(agent=name)
+
+    def activity(self) -> Activity:
+        from t3poll.destinations.agent.activity import activity
+
+        return activity(self._delivery.session)
+
+    def conversation(self) -> Conversation:
+        from t3poll.destinations.agent.activity import conversation
+
+        return conversation(self._delivery.session)
+
+    def folder(self) -> Path | None:
+        return Path(self._delivery.route.folder)
+
+    def cannot_push(self) -> T3pollError | None:
+        from t3poll.destinations.agent.unattended import cannot_push
+
+        return cannot_push(self._delivery.session, self._delivery.route.mode)
 
     def is_in_turn(self, pr_url: str) -> bool:
         from t3poll.destinations.agent.delivery import running_turn

@@ -15,8 +15,8 @@ import psutil
 from t3poll.agents import traces
 from t3poll.agents.registry import session_type
 from t3poll.agents.running import calling_turn, end_turn_of
-from t3poll.agents.session import Session
-from t3poll.destinations.agent import launches, room, turns
+from t3poll.agents.session import MARKER, Session
+from t3poll.destinations.agent import launches, room, turns, unattended
 from t3poll.destinations.agent.route import SessionRoute
 from t3poll.destinations.agent.turns import TurnRecord, TurnState
 from t3poll.destinations.protocol import Accepted, Address, Command, Hold, Memo, Outcome, Rejected, Uncertain
@@ -39,30 +39,30 @@ _UNSETTLED = (TurnState.STARTING, TurnState.SENDING)
 class SessionDelivery:
     def __init__(self, address: Address) -> None:
         self._address = address
-        self._route = SessionRoute.opened(address.route)
+        self.route = SessionRoute.opened(address.route)
 
     @cached_property
-    def _session(self) -> Session:
-        return session_at(self._route)
+    def session(self) -> Session:
+        return session_at(self.route)
 
     def hold(self, memo: Memo) -> Hold | None:
         with explained():
-            launches.confirm(self._route.launch)
+            launches.confirm(self.route.launch)
             turn = turns.latest(self._address.name)
             if turn and not turns.was_reported(turn):
                 # Its command is still frozen, and only `send` can settle that.
                 verdict = self._verdict(turn)
                 return verdict if isinstance(verdict, Hold) else None
-            if self._route.held:
-                return Hold(self._route.held, _SLOW_LOOK)
+            if self.route.held:
+                return Hold(self.route.held, _SLOW_LOOK)
             if turn and is_active(turn):
-                return Hold("The agent is still working on the last wake.")
-            if opened := self._session.presence():
-                return Hold(opened.wait) if opened.wait else None
-            if obstacle := obstacle_to_resume(self._session, Path(self._route.folder)):
+                return Hold("The agent is still working on the last wake.", passes=True)
+            if opened := self.session.presence():
+                return Hold(opened.wait, passes=opened.is_busy) if opened.wait else None
+            if obstacle := obstacle_to_resume(self.session, Path(self.route.folder)):
                 return Hold(obstacle, _SLOW_LOOK)
-            crowded = room.why_none(Path(self._route.folder))
-            return Hold(crowded, _QUEUE_LOOK) if crowded else None
+            crowded = room.why_none(Path(self.route.folder))
+            return Hold(crowded, _QUEUE_LOOK, passes=True) if crowded else None
 
     def send(self, command: Command, memo: Memo) -> Outcome:
         with explained():
@@ -102,18 +102,21 @@ class SessionDelivery:
 
     def _record(self, command: Command, earlier: TurnRecord | None) -> TurnRecord:
         # The marker also sets two wakes with the same words apart, of which Claude would drop the second.
-        marker = f"t3poll wake {command.message_id}"
+        marker = f"{MARKER} {command.message_id}"
         # Claude puts the file named by `@path` into the prompt, with no permission check.
         text = re.sub(r"(?<![A-Za-z0-9])@", r"\\@", command.text.rstrip())
         # A power cut can take the record of an earlier try with it.
-        was_sent = command.attempts and (self._session.is_queued(marker) or self._session.has(marker))
+        was_sent = command.attempts and (self.session.is_queued(marker) or self.session.has(marker))
+        adapter = self.session.launch.adapter
         turn = TurnRecord(
             command_id=command.command_id,
             name=self._address.name,
-            route=self._route,
+            route=self.route,
             text=f"{text}\n\n({marker})",
             marker=marker,
             started_at=clock.now(),
+            unattended=adapter.can_be_unattended and (command.unattended or unattended.is_on(adapter)),
+            was_granted=command.unattended,
             state=TurnState.SENDING if was_sent else TurnState.STARTING,
             misses=earlier.misses + earlier.was_missed
             if earlier and earlier.state == TurnState.REFUSED
@@ -124,7 +127,7 @@ class SessionDelivery:
     def _start(self, turn: TurnRecord, secrets: Sequence[str]) -> bool:
         with locked(turns.lock_of(turn.command_id)) as held:
             if held and (current := turns.read(turn.command_id)):
-                turns.save(replace(current, route=self._route))  # `watch` may have been repeated since.
+                turns.save(replace(current, route=self.route))  # `watch` may have been repeated since.
         log = turns.folder(turn.command_id) / "debug.log"
         environment = processes.bare_environment() | {SECRETS: " ".join(secrets)}
         if not processes.start_detached(
@@ -144,18 +147,18 @@ class SessionDelivery:
             if held and not _cli_runs(turn):
                 return None if turn.state == TurnState.STARTING else self._settle(turn)
         is_resumed = turn.state == TurnState.SENDING and turn.posted_to is None
-        if is_resumed and self._session.is_named_early and self._session.has(turn.marker):
+        if is_resumed and self.session.is_named_early and self.session.has(turn.marker):
             return Accepted()
-        return Hold(f"{self._session.launch.adapter.title} is being woken.", 1)
+        return Hold(f"{self.session.launch.adapter.title} is being woken.", 1)
 
     def _settle(self, turn: TurnRecord) -> Accepted | Rejected | Hold | None:
         """What became of a message that was sent, now that no process of ours is at work on it."""
-        session, now = self._session, clock.now()
+        session, now = self.session, clock.now()
         # In the order in which a message moves, so that it cannot slip between two looks.
         queued, opened = session.is_queued(turn.marker), session.presence()
         if queued:
             title = session.launch.adapter.title
-            return Hold(f"The wake is in {title}'s queue.", _QUEUE_LOOK) if opened else None
+            return Hold(f"The wake is in {title}'s queue.", _QUEUE_LOOK, opened.is_busy) if opened else None
         arrived, posted = session.has(turn.marker), turn.posted_to is not None
         # Where nothing can tell, the wake counts as sent: a second turn is the worse mistake.
         arrived = arrived or not (session.has_history() or turn.error)
@@ -170,7 +173,7 @@ class SessionDelivery:
         if posted:
             is_with_it = opened and opened.pid == turn.posted_to and not turn.error
             if opened and is_with_it and (reason := session.pending(opened, turn.sent_at or now)):
-                return Hold(reason)
+                return Hold(reason, passes=opened.is_busy)
             # Between a CLI's queue and its history a message is nowhere for a moment.
             if turn.missed_at is None or not 0 <= now - turn.missed_at < _STALE_LOOK:
                 turn = turns.save(replace(turn, missed_at=now))
@@ -178,7 +181,7 @@ class SessionDelivery:
                 return Hold("The wake has not shown up in the session.", _SECOND_LOOK)
         was_missed = posted and not turn.error and not session.turned_down(turn.sent_at or now)
         if was_missed and turn.misses + 1 >= MOST_SENDS:
-            turns.save(replace(turn, state=TurnState.FAILED, ended_at=now, error=_GIVEN_UP))
+            turns.save(replace(turn, state=TurnState.FAILED, ended_at=now, error=_GIVEN_UP, cause="given-up"))
             return Accepted()
         error = turn.error or "The session did not take the wake."
         turns.save(replace(turn, state=TurnState.REFUSED, ended_at=now, error=error, was_missed=was_missed))

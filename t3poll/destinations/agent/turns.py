@@ -23,6 +23,7 @@ from t3poll.support.stored import Format
 from t3poll.support.text import counted, one_line
 
 KEPT_TURNS = 1000
+CUT_OFF = "The process that followed it was killed."
 
 _TURN = Format("the record of a turn")
 _EVENT = Format("the events of a turn")
@@ -54,6 +55,9 @@ class TurnRecord:
     misses: int = 0  # How many of the tries before it were.
     cli: int | None = None  # The process of a resumed turn, which began at `sent_at`.
     mode: str | None = None
+    unattended: bool = False
+    was_granted: bool = False  # By `wake`, which may also take a session out of planning.
+    cause: str = "failed"  # Of its error, as an `Error` event has it.
     ended_at: float | None = None
     error: str | None = None
     denied: Sequence[DeniedCall] = ()
@@ -147,7 +151,7 @@ def outcome(command_id: str) -> TurnView | None:
     if turn.state == TurnState.SENDING and was_reported(turn):  # It arrived, and the model has yet to speak.
         turn = replace(turn, state=TurnState.RUNNING)
     if turn.state == TurnState.RUNNING and not working:
-        turn = replace(turn, state=TurnState.FAILED, error="The process that followed it was killed.")
+        turn = replace(turn, state=TurnState.FAILED, error=CUT_OFF)
     debug_log = folder(command_id) / "debug.log"
     return {
         "state": str(turn.state),

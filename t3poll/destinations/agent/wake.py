@@ -6,7 +6,7 @@ Each step is recorded before it is taken. Unless the turn shows that it arrived,
 import os
 import signal
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -78,6 +78,9 @@ class Wake:
     def _resume(self, session: Session, folder: Path) -> None:
         adapter, at_watch = session.launch.adapter, self._turn.route.mode
         mode = adapter.narrower(at_watch, session.mode() or at_watch)
+        unattended = self._turn.unattended and (self._turn.was_granted or not adapter.only_plans(mode))
+        usual, mode = mode, adapter.unattended_mode(mode) if unattended else mode
+        self._turn = replace(self._turn, unattended=unattended)
         debug = _Log(turns.folder(self._turn.command_id) / "debug.log", DEBUG_LIMIT)
         run = Turn(
             replace(session.launch, arguments=adapter.without_permissions(session.launch.arguments)),
@@ -85,11 +88,17 @@ class Wake:
             folder=folder,
             mode=mode,
             session=session.id,
+            unattended=unattended,
             on_start=lambda pid: self._save(self._turn.resumed(pid, mode)),
             on_debug=lambda source, line: debug.add(f"{source}: {line}"),
         )
         signal.signal(signal.SIGTERM, lambda *_: run.cancel())
-        self._follow(run, session)
+        try:
+            self._follow(run, session)
+        finally:
+            if mode != usual:
+                with suppress(T3pollError):
+                    session.restore_mode(usual)
 
     def _follow(self, run: Turn, session: Session) -> None:
         log = _Log(turns.folder(self._turn.command_id) / "events.jsonl", EVENTS_LIMIT)
@@ -116,7 +125,7 @@ class Wake:
                         cost = asdict(event.cost) if event.cost else None
                         self._save(self._turn.finished(usage, cost))
                     case events.Error():
-                        self._save(replace(self._turn, cli=None, ended_at=clock.now()))
+                        self._save(replace(self._turn, cli=None, ended_at=clock.now(), cause=event.cause))
                         if self._turn.state == TurnState.SENDING and session.has(self._turn.marker):
                             self._save(self._turn.running())
                         raise T3pollError(event.message)

@@ -2,9 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from t3poll.destinations.protocol import Address, Command, Description, Destination, Hold, Memo, Outcome
+from t3poll.destinations.protocol import (
+    Activity,
+    Address,
+    Command,
+    Conversation,
+    Description,
+    Destination,
+    Hold,
+    Memo,
+    Outcome,
+)
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 
@@ -34,8 +45,18 @@ class T3Thread(Destination):
     def send(self, command: Command, memo: Memo) -> Outcome:
         return self._delivery.send(command, memo)
 
-    def describe(self, last_command_id: str | None) -> Description:
-        return Description(thread_id=self.address.name)
+    @classmethod
+    def describe(cls, name: str) -> Description:
+        return Description(thread_id=name)
+
+    def activity(self) -> Activity:
+        return self._delivery.activity()
+
+    def conversation(self) -> Conversation:
+        return self._delivery.conversation()
+
+    def folder(self) -> Path | None:
+        return self._delivery.folder()
 
     @classmethod
     def upkeep(cls, in_use: Sequence[Address]) -> list[T3pollError]:

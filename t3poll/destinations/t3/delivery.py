@@ -1,34 +1,45 @@
 """One try at a T3 thread."""
 
 import threading
-from contextlib import suppress
 from copy import deepcopy
 from functools import cache
+from pathlib import Path
 
 from t3poll.destinations.protocol import (
     Accepted,
+    Activity,
     Command,
+    Conversation,
     Hold,
     Memo,
     Outcome,
     Rejected,
     Uncertain,
 )
-from t3poll.destinations.t3.holds import ThreadMemo, follows_error, hold_for, note_try, thread_memo
+from t3poll.destinations.t3.holds import ThreadMemo, activity_of, hold_for, thread_memo
+from t3poll.news.message import is_wake
 from t3poll.support import clock
-from t3poll.support.errors import T3pollError
-from t3poll.support.web import NoAnswer
+from t3poll.support.web import NoAnswer, is_loopback
 from t3poll.t3.route import Route, connect
 from t3poll.t3.server import T3Server
-from t3poll.t3.shell import DIALECTS, UnknownProtocol, has_message, read_threads
+from t3poll.t3.shell import (
+    DIALECTS,
+    UnknownProtocol,
+    has_message,
+    latest_messages,
+    project_folder,
+    read_threads,
+)
 from t3poll.t3.threads import Message, NotDispatched, Thread
 
 SHARED_FOR = 3.0
-FORGET_AFTER = 30.0
+FORGET_AFTER = 90.0
+_TURNS_READ = 31  # Enough to see whether a person wrote among the wakes that pause a watch.
 
 
 class ThreadDelivery:
     def __init__(self, route: Route, thread_id: str) -> None:
+        self._route = route
         self._reads = _shared_reads(route)
         self._thread_id = thread_id
         self._ready: tuple[T3Server, Thread] | None = None
@@ -53,13 +64,26 @@ class ThreadDelivery:
 
     def send(self, command: Command, memo: Memo) -> Outcome:
         assert self._ready, "send follows a hold that gave None"
-        outcome = _deliver(*self._ready, command)
-        with thread_memo(memo) as opened:
-            if isinstance(outcome, Accepted) and follows_error(opened):
-                note_try(opened, None)
-                with suppress(T3pollError):
-                    note_try(opened, self._reads.look(self._thread_id)[1].last_message_at)
-        return outcome
+        return _deliver(*self._ready, command)
+
+    def folder(self) -> Path | None:
+        assert self._ready, "it follows a hold that gave None"
+        server, thread = self._ready
+        if not is_loopback(server.origin):
+            return None
+        folder = thread.worktree or self._reads.folder_of(server, thread.project_id)
+        return Path(folder) if folder else None
+
+    def activity(self) -> Activity:
+        return activity_of(self._reads.recent(self._thread_id) or self._reads.look(self._thread_id)[1])
+
+    def conversation(self) -> Conversation:
+        said = latest_messages(connect(self._route), self._thread_id, _TURNS_READ)[::-1]
+        words = (each.text for each in said if each.role == "assistant" and each.text)
+        written = (
+            each.created_at.timestamp() for each in said if each.role == "user" and not is_wake(each.text)
+        )
+        return Conversation(next(words, None), next(written, None))
 
 
 def _deliver(server: T3Server, thread: Thread, command: Command) -> Outcome:
@@ -89,6 +113,12 @@ class _SharedReads:
         self._lock = threading.Lock()
         self._asked_at: dict[str, float] = {}
         self._unclaimed: dict[str, tuple[float, Thread]] = {}
+        self._folders: dict[str, str | None] = {}
+
+    def folder_of(self, server: T3Server, project_id: str) -> str | None:
+        if project_id not in self._folders:
+            self._folders[project_id] = project_folder(server, project_id)
+        return self._folders[project_id]
 
     def recent(self, thread_id: str) -> Thread | None:
         """What another destination's read has just seen of the thread."""

@@ -1,16 +1,16 @@
-"""When a thread must not be sent a message. No I/O."""
+"""What a thread's state means: whether it may be sent a message, and what its agent is doing. No I/O."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Literal, NotRequired, TypedDict, cast
+from typing import Any, TypedDict, cast
 
-from t3poll.destinations.protocol import Hold, Memo
+from t3poll.destinations.protocol import Activity, Doing, Hold, Memo
 from t3poll.support import clock
+from t3poll.support.secrets import Hider
 from t3poll.support.stored import Format
+from t3poll.support.text import one_line
 from t3poll.t3.threads import Thread, ThreadState
-
-ERROR_WAIT = 600
 
 _STEERABLE = ("codex",)  # T3's drivers that take a message in mid-turn.
 
@@ -29,19 +29,24 @@ _REASONS = {
     ThreadState.UNKNOWN: "The thread is in a state that t3poll does not know. Upgrade t3poll.",
 }
 
-_FORMAT = Format("what was known of a T3 thread")
+_PASSING = (ThreadState.RUNNING, ThreadState.FINISHING, ThreadState.SNOOZED)
+_DOING = {
+    **dict.fromkeys((*_PASSING, ThreadState.STARTING), Doing.WORKING),
+    **dict.fromkeys((ThreadState.APPROVAL, ThreadState.QUESTION), Doing.ASKING),
+    ThreadState.ERROR: Doing.FAILED,
+    ThreadState.IDLE: Doing.IDLE,
+}
 
 
-class _ErrorSpell(TypedDict):
-    """One spell of errors gets one message, for however many tries that takes."""
+def _without_error(memo: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 counted the tries at a thread in error, which the watch now does."""
+    return {name: value for name, value in memo.items() if name != "error"}
 
-    stage: Literal["waiting", "sending", "sent"]
-    lastMessageAt: float | None
-    since: NotRequired[float]  # Until it is sent.
+
+_FORMAT = Format("what was known of a T3 thread", _without_error)
 
 
 class ThreadMemo(TypedDict, total=False):
-    error: _ErrorSpell
     deadRequest: bool
 
 
@@ -59,24 +64,27 @@ def thread_memo(stored: Memo) -> Iterator[ThreadMemo]:
 def hold_for(thread: Thread, memo: ThreadMemo) -> Hold | None:
     if thread.state not in (ThreadState.GONE, ThreadState.UNKNOWN):
         thread = _without_dead_request(thread, memo)
-        _forget_ended_error(thread, memo)
-    if thread.state is ThreadState.ERROR:
-        return _error_hold(thread, memo)
+    if thread.state is ThreadState.ERROR:  # It lasts until the next message.
+        if (reset := thread.limit_resets_at) and clock.now() < reset:
+            return Hold(f"The thread is at a usage limit until {clock.iso(reset)}.")
+        return None
     if thread.state is ThreadState.IDLE or (
         thread.state is ThreadState.RUNNING and thread.provider in _STEERABLE
     ):
         return None
-    return Hold(_REASONS[thread.state])
+    return Hold(_REASONS[thread.state], passes=thread.state in _PASSING)
 
 
-def follows_error(memo: ThreadMemo) -> bool:
-    """Whether a message accepted now uses up the one try."""
-    return "error" in memo and memo["error"]["stage"] != "waiting"
-
-
-def note_try(memo: ThreadMemo, last_message_at: float | None) -> None:
-    """`last_message_at` is T3's time for our message, by which a later one from a person is told from it."""
-    memo["error"] = {"stage": "sent", "lastMessageAt": last_message_at}
+def activity_of(thread: Thread) -> Activity:
+    # A request is still flagged after its turn has died, and no longer stops anything.
+    doing = (
+        Doing.IDLE if thread.between_turns and thread.has_request else _DOING.get(thread.state, Doing.UNKNOWN)
+    )
+    if doing is Doing.FAILED:
+        # The rest may be a stack trace.
+        error = one_line(Hider(())(thread.error.strip().partition("\n")[0]), 300)
+        return Activity(doing, error or "T3 gives no reason.", resets_at=thread.limit_resets_at)
+    return Activity(doing, _REASONS.get(thread.state, ""))
 
 
 def _without_dead_request(thread: Thread, memo: ThreadMemo) -> Thread:
@@ -88,30 +96,3 @@ def _without_dead_request(thread: Thread, memo: ThreadMemo) -> Thread:
     elif "deadRequest" in memo and thread.between_turns and thread.state is not ThreadState.SNOOZED:
         return replace(thread, state=ThreadState.IDLE)
     return thread
-
-
-def _forget_ended_error(thread: Thread, memo: ThreadMemo) -> None:
-    spell = memo.get("error")
-    if spell is None:
-        return
-    if spell["lastMessageAt"] is None:
-        spell["lastMessageAt"] = thread.last_message_at
-    # While we are sending, the new message may be our own.
-    someone_wrote = spell["stage"] != "sending" and spell["lastMessageAt"] != thread.last_message_at
-    if someone_wrote or thread.state is ThreadState.IDLE:
-        del memo["error"]
-
-
-def _error_hold(thread: Thread, memo: ThreadMemo) -> Hold | None:
-    now = clock.now()
-    spell = memo.setdefault(
-        "error", {"stage": "waiting", "since": now, "lastMessageAt": thread.last_message_at}
-    )
-    if spell["stage"] == "sent":
-        return Hold("The thread failed again after t3poll's one try. Send it a message in T3.")
-    spell["since"] = min(spell["since"], now)  # The clock may have been set back.
-    due = thread.limit_resets_at or spell["since"] + ERROR_WAIT
-    if spell["stage"] == "waiting" and now < due:
-        return Hold(f"The thread is in error. t3poll will try it once at {clock.iso(due)}.")
-    spell["stage"] = "sending"
-    return None

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from t3poll.service.doctor import github, hook, login, registrations, state, t3
+from t3poll.service.doctor import github, hook, login, notifications, registrations, state, t3
 from t3poll.service.doctor.findings import Health, guarded
 from t3poll.support.text import one_line
 
@@ -12,6 +12,8 @@ _CHECKS = {
     "t3": t3.check_t3,
     "registration": registrations.check_registrations,
     "hook": hook.check_hook,
+    "unattended": registrations.check_unattended,
+    "notifications": notifications.check_notifications,
     "ledger": state.check_ledger,
     "login": login.check_login,
 }

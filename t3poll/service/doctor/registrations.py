@@ -1,12 +1,14 @@
 """Where the server is registered, and whether that still works."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
 from t3poll.agents.hooks import Hook
 from t3poll.agents.registration import AgentRegistration, McpServer, Registration, register
 from t3poll.agents.registry import providers_with
+from t3poll.agents.settings import AgentSettings
 from t3poll.github.access import VARIABLES_READ
 from t3poll.service.doctor.findings import Finding, Health, failure, guarded
 from t3poll.service.doctor.hook import CHECK as HOOK
@@ -36,6 +38,24 @@ def check_registrations() -> Iterator[Finding]:
     if not findings:
         mend = "Run `t3poll setup` for T3, or `t3poll setup --agent NAME`. The command line needs neither."
         yield Finding(CHECK, Health.WARNING, "No agent has the tools.", mend)
+
+
+def check_unattended() -> Iterator[Finding]:
+    settings = AgentSettings.load()
+    for provider in providers_with("installation"):
+        registration = agent_registration(provider)
+        with suppress(T3pollError):  # The check of its registration has said so.
+            entry = registration.entry(new_plan())
+            if not entry or entry.fields.get("enabled") is False or not registration.can_be_unattended:
+                continue
+            if settings.provider(provider).unattended:
+                yield Finding("unattended", Health.OK, f"A resumed turn of {registration.title} may push.")
+            else:
+                summary = (
+                    f"A resumed turn of {registration.title} can push only if its own mode or rules allow it."
+                )
+                mend = f"To leave it alone overnight, run `t3poll setup {registration.options} --unattended`."
+                yield Finding("unattended", Health.WARNING, summary, mend)
 
 
 def _in_t3(home: Path, start: Start) -> Iterator[Finding]:

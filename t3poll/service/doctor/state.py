@@ -4,17 +4,20 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
-from t3poll import __version__
+from t3poll import __version__, config
 from t3poll.agents.settings import AgentSettings
 from t3poll.destinations import registry
+from t3poll.destinations.protocol import Address
 from t3poll.engine import consumer
 from t3poll.engine.addresses import address_of
 from t3poll.ledger import deliveries, owed, unsent, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.ledger.deliveries import Delivery
 from t3poll.ledger.watches import Watch
-from t3poll.service.doctor.findings import Finding, Health, failure
+from t3poll.service.doctor.findings import Finding, Health, failure, guarded
+from t3poll.service.options import default_choices
 from t3poll.support import clock
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
@@ -32,7 +35,7 @@ def check_settings() -> Iterator[Finding]:
         mend = "Mend its permissions, or set T3POLL_HOME."
         yield Finding("settings", Health.FAULT, f"{nearest} is not a folder that you can write to.", mend)
         return
-    AgentSettings.load()
+    default_choices(AgentSettings.load(), str(config.path()))
     if nearest == home and system.is_open_to_others(home):
         yield Finding(
             "settings", Health.WARNING, f"Other users can look into {home}.", system.how_to_close(home)
@@ -63,8 +66,11 @@ def check_ledger() -> Iterator[Finding]:
             lapsed = [watch for watch in watches.finished(db, MOST_WATCHES) if watch.lapsed]
     yield Finding("ledger", Health.OK, f"It is sound, and holds {counted(len(shown), 'unfinished watch')}.")
     yield _consumer(due)
-    out_of_reach = registry.check([address_of(each) for each in destinations.values() if each])
+    addresses = [address_of(each) for each in destinations.values() if each]
+    out_of_reach = registry.check(addresses)
     yield from (failure("watches", error) for error in out_of_reach)
+    for address in addresses[:MOST_WATCHES]:
+        yield from guarded("watches", partial(_pushing, address))
     troubles = [
         replace(trouble, summary=f"{watch.id[:8]} ({watch.url}): {trouble.summary}")
         for watch in shown + lapsed
@@ -75,6 +81,11 @@ def check_ledger() -> Iterator[Finding]:
         yield Finding("watches", Health.WARNING, f"And {len(more)} more.", "`t3poll list` shows them all.")
     if shown and not (troubles or out_of_reach):
         yield Finding("watches", Health.OK, "None is failing.")
+
+
+def _pushing(address: Address) -> Iterator[Finding]:
+    if error := registry.reach(address).cannot_push():
+        yield Finding("watches", Health.WARNING, f"{address.title}: {error.cause}", error.mend)
 
 
 def _consumer(due: list[float]) -> Finding:
@@ -96,6 +107,10 @@ def _consumer(due: list[float]) -> Finding:
 
 def _troubles(watch: Watch, delivery: Delivery | None) -> Iterator[Finding]:
     see_log = f"See `t3poll log {watch.id[:8]}`."
+    if need := watch.needs_you:
+        yield Finding(
+            "watches", Health.WARNING, f"It needs you. {need.reason}", f"Then run `{need.command}`."
+        )
     if watch.lapsed:
         yield Finding("watches", Health.WARNING, unsent.lapse_notice(watch.lapsed), see_log)
     if watch.error and not watch.ending:

@@ -1,8 +1,9 @@
 import pytest
 
-from t3poll.destinations.protocol import Accepted, Hold, Rejected, Uncertain
+from t3poll.destinations.protocol import Accepted, Doing
+from t3poll.destinations.t3 import T3Thread
 from t3poll.support import clock
-from tests.t3.support import Courier
+from tests.t3.support import Courier, bind
 
 pytestmark = [pytest.mark.parametrize("protocol", [1, 2]), pytest.mark.usefixtures("token_file")]
 
@@ -21,7 +22,6 @@ def test_running_codex_is_steered(simulator):
         ("question", "question"),
         ("starting", "starting"),
         ("snoozed", "snoozed"),
-        ("error", "in error"),
         ("archived", "archived"),
         ("deleted", "deleted"),
     ],
@@ -87,70 +87,38 @@ def test_shared_read_never_releases_a_message(simulator):
     assert "archived" in mine.hold().reason
 
 
-class TestThreadInError:
-    @pytest.fixture
-    def thread(self, simulator):
-        return simulator.add_thread(state="error", hasPendingApprovals=True)
-
-    @pytest.fixture
-    def courier(self, thread, token_file, pass_time):
-        """One that has waited the ten minutes out."""
-        courier = Courier(thread)
-        assert "in error" in courier.hold().reason
-        pass_time(590)
-        assert "in error" in courier.hold().reason
-        pass_time(11)
-        return courier
-
-    def test_is_tried_once(self, simulator, thread, courier, pass_time):
-        assert isinstance(courier.send(), Accepted)
-        simulator.set_state(thread, "error")
-        for _ in range(2):
-            assert "failed again" in courier.hold().reason
-            pass_time(86_400)
-
-    def test_try_is_not_used_up_by_a_command_that_never_arrived(self, simulator, thread, courier):
-        simulator.inject("drop", "reject")
-        assert isinstance(courier.send(), Uncertain)
-        assert isinstance(courier.repeat(), Rejected)
-        assert isinstance(courier.send(), Accepted)
-        assert simulator.messages(thread) == ["news"]
-
-    def test_try_is_used_up_by_a_command_whose_answer_was_lost(self, simulator, thread, courier):
-        simulator.inject("accept_without_answer")
-        assert isinstance(courier.send(), Uncertain)
-        simulator.set_state(thread, "error")
-        assert isinstance(courier.repeat(), Accepted)
-        assert "failed again" in courier.hold().reason
-        assert simulator.messages(thread) == ["news"]
-
-    def test_message_from_a_person_earns_a_new_try(self, simulator, thread, courier, pass_time):
-        courier.send()
-        pass_time(60)
-        simulator.set_state(thread, "error", latestUserMessageAt=clock.iso(clock.now()))
-        assert "try it once" in courier.hold().reason
-        pass_time(601)
-        assert courier.hold() is None
-
-    def test_error_after_a_recovery_waits_anew(self, simulator, thread, courier):
-        courier.send()
-        simulator.set_state(thread, "idle")
-        assert courier.hold() is None
-        simulator.set_state(thread, "error")
-        assert "try it once" in courier.hold().reason
-
-
-def test_clock_set_back_does_not_lengthen_the_wait_after_an_error(simulator, pass_time):
-    courier = Courier(simulator.add_thread(state="error"))
-    courier.hold()
-    pass_time(-86_400)
-    assert isinstance(courier.hold(), Hold)
-    pass_time(601)
-    assert courier.hold() is None
-
-
-def test_try_that_the_first_version_noted_is_not_repeated(simulator, pass_time):
-    courier = Courier(simulator.add_thread(state="error"))
+def test_thread_in_error_takes_a_message_whatever_the_first_version_noted(simulator):
+    courier = Courier(simulator.add_thread(state="error", hasPendingApprovals=True))
     courier.memo = {"error": {"stage": "sent", "lastMessageAt": None}}
-    pass_time(601)
-    assert "failed again after t3poll's one try" in courier.hold().reason
+    assert isinstance(courier.send(), Accepted)
+    assert "error" not in courier.memo
+
+
+@pytest.mark.parametrize(
+    ("state", "doing", "passes"),
+    [
+        ("running", Doing.WORKING, True),
+        ("snoozed", Doing.WORKING, True),
+        ("approval", Doing.ASKING, False),
+        ("question", Doing.ASKING, False),
+        ("archived", Doing.UNKNOWN, False),
+        ("error", Doing.FAILED, None),
+        ("idle", Doing.IDLE, None),
+    ],
+)
+def test_state_says_what_the_agent_does_and_whether_its_hold_passes(simulator, state, doing, passes):
+    thread = simulator.add_thread(provider="claudeAgent")
+    destination = T3Thread(bind(thread))
+    simulator.set_state(thread, state)
+    hold = destination.hold({})
+    assert (destination.activity().doing, hold and hold.passes) == (doing, passes)
+
+
+def test_persons_last_message_is_told_from_the_wakes(simulator, pass_time):
+    thread = simulator.add_thread()
+    courier, wrote_at = Courier(thread), clock.now()
+    for text in ("Please go on.", "[t3poll] CI failed"):
+        courier.send(text)
+        simulator.set_state(thread, "idle")
+        pass_time(100)
+    assert T3Thread(bind(thread)).conversation().person_wrote_at == pytest.approx(wrote_at, abs=30)
