@@ -247,6 +247,14 @@ class Settings(Table):
     def load(cls) -> Self:
         return cls.parsed(syntax(saved_text()), str(path()))
 
+    @classmethod
+    def load_github(cls) -> _GitHub:
+        """Few files have that table, and building the validator costs a consumer memory."""
+        tree = syntax(saved_text())
+        return (
+            cls.parsed(tree, str(path())) if "github" in cls._nested(tree) else cls.model_construct()
+        ).github
+
 
 def path() -> Path:
     return state_home() / "config.toml"

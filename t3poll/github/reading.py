@@ -172,9 +172,7 @@ def _is_app(user: models.User) -> bool:
 def _listed_robots() -> tuple[frozenset[str], list[str]]:
     """Read each time, since the consumer outlives a change. A fault in the settings stops no watch."""
     try:
-        # Building the settings' model would cost every consumer memory, and few have such a list.
-        listed = config.Settings.load().github.robots if "robots" in config.saved_text() else []
-        return frozenset(map(plain_login, listed)), []
+        return frozenset(map(plain_login, config.Settings.load_github().robots)), []
     except T3pollError as error:
         return frozenset(), [f"No account counts as a listed robot: {error}"]
 
