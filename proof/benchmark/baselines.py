@@ -1,4 +1,4 @@
-"""Two other ways to watch, both with the real `gh`, which reaches the simulator through a Unix socket."""
+"""Three other ways to watch, all with the real `gh`, which reaches the simulator through a Unix socket."""
 
 import json
 import shutil
@@ -16,21 +16,25 @@ from t3poll.simulator.server import json_response
 from tests.relay import relay
 
 
+class _Listener(socketserver.ThreadingUnixStreamServer):
+    daemon_threads = True
+    request_queue_size = 256
+
+
 class Gh:
     def __init__(self, stage):
         self.pulls = {}
-        self.queries = 0
+        self.runs = {}
         self._stage = stage
         path = stage.folder / "github.sock"
         (stage.folder / "config.yml").write_text(f"http_unix_socket: {path}\n")
         self._environment = {"HOME": str(stage.folder), "GH_CONFIG_DIR": str(stage.folder)}
         self._environment |= {"GH_TOKEN": stage.github.token, "GH_NO_UPDATE_NOTIFIER": "1"}
         self._gh = shutil.which("gh")
-        listener = socketserver.ThreadingUnixStreamServer(str(path), self._relay)
-        listener.daemon_threads = True
+        listener = _Listener(str(path), self._relay)
         threading.Thread(target=listener.serve_forever, daemon=True).start()
         stage.callback(listener.shutdown)
-        stage.github.intercept = self._answer_checks_query
+        stage.github.intercept = self._answer
 
     def six_calls(self, pull):
         """One poll as the TypeScript t3poll makes it. Returns whether CI has failed, and the CPU time."""
@@ -55,23 +59,46 @@ class Gh:
     def poll_until_failure(self, pull):
         while not self.six_calls(pull)[0]:
             time.sleep(60)
+        return time.time()
 
     def watch_checks(self, pull):
         self.pulls[pull.number] = pull
-        command = [self._gh, "pr", "checks", pull.url, "--watch"]
-        return self._stage.enter_context(
-            subprocess.Popen(command, env=self._environment, stdout=subprocess.DEVNULL)
-        )
+        return self._start("pr", "checks", pull.url, "--watch")
+
+    def watch_run(self, pull):
+        (run,) = pull.head.runs.values()
+        self.runs[str(run["id"])] = pull, run
+        return self._start("run", "watch", str(run["id"]), "--repo", pull.repository.name, "--exit-status")
+
+    def _start(self, *arguments):
+        process = subprocess.Popen([self._gh, *arguments], env=self._environment, stdout=subprocess.DEVNULL)
+        self._stage.enter_context(process)
+        self._stage.callback(process.kill)
+        return process
 
     def _relay(self, near, *_):
         with suppress(OSError):
             relay(near, urlsplit(self._stage.github.url).port)
 
-    def _answer_checks_query(self, request, answer):
-        if request.path != "/graphql":
-            return answer(request)
-        self.queries += 1
-        variables = json.loads(request.body).get("variables") or {}
+    def _answer(self, request, answer):
+        """What only `gh` asks for is not in the simulator."""
+        match request.path.split("/"):
+            case ["", "graphql"]:
+                found = self._query(json.loads(request.body).get("variables") or {})
+            case [*_, "actions", "runs", run_id]:
+                pull, run = self.runs[run_id]
+                found = rest.workflow_run(pull.repository, pull.head, run, [])
+                found["jobs_url"] = f"https://api.github.com{request.path}/jobs"
+            case [*_, "actions", "workflows", _]:
+                found = {"name": "CI"}
+            case _:
+                return answer(request)
+        self._stage.github.points["asked by gh"] += 1
+        return json_response(found if request.path != "/graphql" else {"data": found})
+
+    def _query(self, variables):
+        if "headRefName" in variables:  # `gh run watch` looks for its pull request once.
+            return {"repository": {"pullRequests": {"nodes": []}}}
         pull = self.pulls[int(variables.get("pr_number") or variables["id"])]
         checks = [rest.progress(check) | {"name": check["name"]} for check, _ in pull.head.check_runs()]
         nodes = [
@@ -85,6 +112,4 @@ class Gh:
         ]
         rollup = {"nodes": [{"commit": {"statusCheckRollup": {"contexts": {"nodes": nodes}}}}]}
         found = {"id": str(pull.number), "number": pull.number, "headRefName": pull.branch}
-        return json_response(
-            {"data": {"repository": {"pullRequest": found}, "node": {"statusCheckRollup": rollup}}}
-        )
+        return {"repository": {"pullRequest": found}, "node": {"statusCheckRollup": rollup}}

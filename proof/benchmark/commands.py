@@ -13,6 +13,20 @@ from tests.waiting import until
 from tests.world import comment, job, running
 
 
+class Webhook:
+    def __init__(self, stage):
+        self.process = stage.start("webhook", "--port", "0", T3POLL_WEBHOOK_SECRET="secret")
+        self.url = json.loads("".join(self.process.stdout.readline() for _ in range(4)))["url"]
+        self._client = stage.enter_context(httpx.Client(timeout=300))
+
+    def post(self):
+        body = json.dumps({"repository": {"full_name": "acme/widgets"}, "pull_request": {"number": 12}})
+        signature = "sha256=" + hmac.new(b"secret", body.encode(), "sha256").hexdigest()
+        self._client.post(
+            self.url, content=body, headers={"X-Hub-Signature-256": signature}
+        ).raise_for_status()
+
+
 def start_up(new_stage):
     stage = new_stage()
     stage.run("watch", stage.pull.url, "--thread", stage.thread)
@@ -57,13 +71,7 @@ def webhook_to_wake(new_stage):
     for protocol in (1, 2):
         stage = new_stage(latency=LATENCY, protocol=protocol)
         stage.run("watch", stage.pull.url, "--thread", stage.thread, "--interval", "3600")
-        receiver = stage.start("webhook", "--port", "0", T3POLL_WEBHOOK_SECRET="secret")
-        url = json.loads("".join(receiver.stdout.readline() for _ in range(4)))["url"]
-        body = json.dumps(
-            {"repository": {"full_name": "acme/widgets"}, "pull_request": {"number": 12}}
-        ).encode()
-        signature = {"X-Hub-Signature-256": "sha256=" + hmac.new(b"secret", body, "sha256").hexdigest()}
-        client = stage.enter_context(httpx.Client())
+        webhook = Webhook(stage)
         for number in range(10):
             time.sleep(2.03)
             name = f"run {number}"
@@ -75,7 +83,7 @@ def webhook_to_wake(new_stage):
                 )
             )
             began = time.time()
-            client.post(url, content=body, headers=signature).raise_for_status()
+            webhook.post()
             stage.messages(number + 1)
             arrived = stage.t3.arrivals(stage.thread)[-1]
             delays.append(arrived - began)

@@ -3,8 +3,11 @@
 import itertools
 import json
 import os
+import sqlite3
 import subprocess
+import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 from tests.stage import Stage
@@ -17,9 +20,8 @@ _tokens = itertools.count()
 def row(measure, value, target="", holds=True):
     if not holds:
         missed.append(measure)
-    print(
-        f"{'ok    ' if holds else 'MISSED'}  {measure}: {value}" + (f"  (target: {target})" if target else "")
-    )
+    notes = "; ".join(filter(None, (target and f"target: {target}", f"load {os.getloadavg()[0]:.1f}")))
+    sys.stdout.write(f"{'ok    ' if holds else 'MISSED'}  {measure}: {value}  ({notes})\n")
 
 
 def cpu_seconds(pid):
@@ -49,10 +51,24 @@ def new_token(stage):
     return token
 
 
-def timed(command, environment, *, expect=0):
+def forget_budgets(stage):
+    """For setting a stage, where the limit on requests a minute would only make the benchmark long."""
+    with closing(sqlite3.connect(stage.home / "cache.sqlite")) as db, db:
+        db.execute("DELETE FROM entries WHERE key BETWEEN 'budget of ' AND 'budget of~'")
+
+
+def spending(stage, *, minutes):
+    """Requests a minute and points an hour."""
+    requests, points = len(stage.github.served), stage.github.points.total()
+    time.sleep(60 * minutes)
+    requests, points = len(stage.github.served) - requests, stage.github.points.total() - points
+    return requests / minutes, points * 60 / minutes
+
+
+def timed(command, environment, *, expect=0, stdin=subprocess.DEVNULL):
     """Seconds, CPU seconds and standard output."""
     began = time.perf_counter()
-    quiet = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL if expect else None}
+    quiet = {"stdin": stdin, "stderr": subprocess.DEVNULL if expect else None}
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, **quiet) as child:
         out = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
