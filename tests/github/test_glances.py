@@ -168,8 +168,8 @@ def test_ten_busy_pull_requests_take_fingerprints_and_keep_their_whole_reads(wor
     assert spending(world, 1)[0] < 100
     assert "CI failed" in only(world.step(job("test", "failure"), run("failure"), seconds=5.1))
     assert "edited" in only(world.step(op("inline", id="i", body="After."), seconds=65))
-    world.github.has_graphql = False
+    world.github.has_graphql = False  # Each tick is now a whole read, so they slow down.
     world.run(10)
-    assert (
-        spending(world, 1)[0] < 6 * 8 * len(pulls) + 10
-    )  # Each tick is now a whole read, so they slow down.
+    before = len(world.github.served)
+    world.run(30)
+    assert sum(path.endswith("/pulls/20") for path in world.requests_since(before)) == 3
