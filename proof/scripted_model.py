@@ -46,10 +46,11 @@ class Write:
 
 @dataclass(frozen=True)
 class Mcp:
-    """A call to one of t3poll's tools."""
+    """A call to a tool of an MCP server."""
 
     tool: str
     arguments: dict[str, Any]
+    server: str = "t3poll"
 
 
 @dataclass(frozen=True)
@@ -274,7 +275,7 @@ def _codex_frames(parts: Sequence[Part]) -> Iterator[bytes]:
             name, arguments = _call("codex", part)
             item = {"type": "function_call", "call_id": _new_id("call"), "name": name, "arguments": arguments}
             if isinstance(part, Mcp):
-                item["namespace"] = "mcp__t3poll"
+                item["namespace"] = f"mcp__{part.server}"
         yield _frame("response.output_item.done", item=item)
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
     yield _frame("response.completed", response=response | {"usage": usage})
@@ -324,8 +325,8 @@ def _call(provider: str, part: Part) -> tuple[str, str]:
         calls = {provider: (part.name, part.arguments)}
     else:
         assert isinstance(part, Mcp)
-        prefixes = {"codex": "", "opencode": "t3poll_", "copilot": "t3poll-"}
-        calls = {provider: (prefixes.get(provider, "mcp__t3poll__") + part.tool, part.arguments)}
+        prefixes = {"codex": "", "opencode": f"{part.server}_", "copilot": f"{part.server}-"}
+        calls = {provider: (prefixes.get(provider, f"mcp__{part.server}__") + part.tool, part.arguments)}
     name, arguments = calls[provider]
     return name, json.dumps(arguments)
 

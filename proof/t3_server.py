@@ -140,6 +140,9 @@ class RealT3:
         session = self._detail(thread)["session"]
         return session["status"] if session else None
 
+    def has_finished(self, thread: str) -> bool:
+        return bool((self._detail(thread)["latestTurn"] or {}).get("state") == "completed")
+
     def messages(self, thread: str) -> list[dict[str, Any]]:
         return [message for message in self._detail(thread)["messages"] if message["role"] == "user"]
 
@@ -155,6 +158,7 @@ class RealT3:
             folder.mkdir(parents=True, exist_ok=True)
         (self.provider / "prompts.jsonl").write_text("")
         script = shlex.join([sys.executable, "-I", t3_codex.__file__, str(self.provider)])
+        codex.unlink(missing_ok=True)  # It may be a link to the real one.
         codex.write_text(f'#!/bin/sh\nexec {script} "$@"\n')
         codex.chmod(0o700)
         others = {name: {"enabled": False} for name in ("claudeAgent", "cursor", "grok", "opencode")}

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -17,11 +16,11 @@ _TELLING_WORDS = (b"push", b"pull", b"gh ", b"gh.exe", b"create_or_update_file")
 @click.argument("provider", type=click.Choice(PROVIDERS, case_sensitive=False), metavar="PROVIDER")
 @click.option(
     "--t3",
-    type=(Path, str),
+    type=(str, str),
     metavar="HOME ID",
     help="Act only in the turns of the T3 in HOME, with the server's entry for its provider ID.",
 )
-def command(provider: str, t3: tuple[Path, str] | None) -> None:
+def command(provider: str, t3: tuple[str, str] | None) -> None:
     """Watch the pull request that an agent's tool call has opened or pushed to.
 
     It reads a hook's event on stdin, and never fails: `t3poll doctor` shows its troubles. `t3poll setup`
@@ -53,7 +52,7 @@ def _read_event() -> dict[str, Any] | None:
     if len(data) > LARGEST_EVENT or not any(word in data for word in _TELLING_WORDS):
         return None
     try:
-        event = json.loads(data.decode("utf-8-sig", errors="replace"))
+        event = json.loads(data)
     except (ValueError, RecursionError):
         return None
     return event if isinstance(event, dict) else None

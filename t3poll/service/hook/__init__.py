@@ -31,14 +31,14 @@ _MOST_DEEDS = 20
 
 
 def watch_for(
-    deeds: Sequence[Deed], *, provider: str, event: Mapping[str, object], t3: tuple[Path, str] | None
+    deeds: Sequence[Deed], *, provider: str, event: Mapping[str, object], t3: tuple[str, str] | None
 ) -> str:
     """Returns what to tell the model, in one line."""
     folder, session = Path(str(event.get("cwd") or ".")).absolute(), str(event.get("session_id") or "")
     subject = next((deed.url for deed in deeds if isinstance(deed, Opened)), f"a push from {folder}")
     lines: list[str] = []
     with _never_failing(subject), _within_deadline(subject):
-        if (t3 and not _is_turn_under(t3[0])) or not _take_on_variables(provider, t3):
+        if (t3 and not _is_turn_under(Path(t3[0]))) or not _take_on_variables(provider, t3):
             return ""
         # The event names the session, so the hook is as sure of it as a tool call would be.
         client = session_type(provider).client or provider
@@ -59,16 +59,16 @@ def _is_turn_under(home: Path) -> bool:
     return (found := descent(os.environ)) is not None and found.is_turn_under(home)
 
 
-def _take_on_variables(provider: str, t3: tuple[Path, str] | None) -> bool:
+def _take_on_variables(provider: str, t3: tuple[str, str] | None) -> bool:
     """Those of the MCP server's entry, so that both have one state folder and token. False if it is off."""
     if entry := _server_entry(provider, t3):
         os.environ.update({name: str(value) for name, value in entry.variables.items()})
     return variable(AUTO_WATCH) != "off"
 
 
-def _server_entry(provider: str, t3: tuple[Path, str] | None) -> ServerEntry | None:
+def _server_entry(provider: str, t3: tuple[str, str] | None) -> ServerEntry | None:
     if t3:
-        host = T3Host(home=t3[0], is_running=True, protocol=1, environ=os.environ)
+        host = T3Host(home=Path(t3[0]), is_running=True, protocol=1, environ=os.environ)
         kinds = (kind for kind in t3_provider_types() if kind.provider == provider)
         return next((kind(host, t3[1]).entry(new_plan()) for kind in kinds), None)
     if provider not in providers_with("installation"):
