@@ -155,6 +155,7 @@ def prove_t3(machine: Machine, executable: Path) -> None:
     machine.t3poll("setup", "--yes")
     machine.t3poll("setup", "--yes", "--agent", "opencode")
     t3.start()
+    time.sleep(5)  # T3 ends a turn that begins while it takes up its settings.
 
     def begin(instance: str, folder: Path | None, *steps: Part) -> str:
         thread = str(uuid.uuid4())

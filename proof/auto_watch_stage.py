@@ -56,6 +56,7 @@ class Machine:
         self.project = sandbox.home / "widgets"
         self.project.mkdir()
         self.github = GitHubSimulator()
+        self.github.add_pull(1000).do("merge")  # So that the repository exists.
         self.model = ScriptedModel(self._script)
         self.variables = self.model.configure(sandbox.home, self.project) | self.github.environment
         self.environment = sandbox.environment(SHELL=sandbox.programs / "bash") | self.variables

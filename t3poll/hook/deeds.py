@@ -15,6 +15,7 @@ _REF_LINE = (
     r"(?P<flag>[-+*=! ])(?: (?P<summary>\[[^\]]+\]|\w+\.\.\.?\w+) +(?:\S+ -> )?(?P<branch>\S+)"
     r"|\t\S*:(?P<ref>\S+)\t)"  # With --porcelain.
 )
+_END_OF_A_LOOP = r"[;\n][ \t]*done\b"
 _GIT_TAKES_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "-o", "--push-option", "--receive-pack")
 _GH_TAKES_VALUE = (
     "-R", "--repo", "-H", "--head", "--header", "-B", "--base", "-t", "--title", "-b", "--body",
@@ -112,15 +113,17 @@ def _opened(calls: Sequence[_Call], script: str, output: str, failed: bool) -> I
     if not opening or re.search(r"(?i)a pull request .*already exists", output):
         return
     urls = re.findall(_IN_JSON, output) or re.findall(_ALONE_ON_A_LINE, output)
-    urls = [url for url in urls if not re.search(rf"{re.escape(url)}\b", script)]
-    # What `gh pr view` or `gh pr list` prints beside it looks just the same.
-    is_mixed = any(_lists(call) for call in calls if call not in opening)
+    urls = [url for url in dict.fromkeys(urls) if not re.search(rf"{re.escape(url)}\b", script)]
+    # What another command prints beside it looks just the same.
+    is_mixed = any(_lists(call) for call in calls if call not in opening) or (
+        len(urls) > len(opening) and not re.search(_END_OF_A_LOOP, script)
+    )
     if urls and not is_mixed:
         yield from map(Opened, urls)
-    elif not failed:
-        for command, _, options in opening:
-            if urls or command.is_captured:
-                yield OpenedUnseen(command.steps, _literal(options.get("--head") or options.get("-H")))
+        return
+    for command, _, options in opening:
+        if urls or (command.is_captured and not failed):
+            yield OpenedUnseen(command.steps, _literal(options.get("--head") or options.get("-H")))
 
 
 def _opens(call: _Call) -> bool:

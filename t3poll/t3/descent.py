@@ -32,5 +32,7 @@ def descent(environ: Mapping[str, str]) -> Descent | None:
         child = next(each for each in (own, *own.parents()) if each.ppid() == server.pid)
         # A server that was itself started in such a terminal hands the variable to everything.
         is_terminal = child.environ().get(_OF_A_TERMINAL) not in (None, server.environ().get(_OF_A_TERMINAL))
-        return Descent(server.pid, Path(child.cwd()), is_terminal)
+        # One `opencode serve` runs many threads, and starts each one's programs in that thread's folder.
+        started = own if "serve" in child.cmdline() else child
+        return Descent(server.pid, Path(started.cwd()), is_terminal)
     return Descent(server.pid)

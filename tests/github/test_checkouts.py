@@ -63,6 +63,11 @@ def test_fork_checkout_means_its_upstream(world, origin, key, value):
     assert world.watch(text="12")["pr"] == found(world) == URL
 
 
+def test_remote_whose_repository_is_gone_is_passed_over(world):
+    Git()("remote", "add", "upstream", "git@github.com:gone/widgets.git")
+    assert found(world) == URL
+
+
 def test_remote_that_is_rewritten_to_a_mirror_is_still_on_github(world):
     Git()("config", f"url.{Path.home().as_posix()}/mirror.insteadOf", ORIGIN)
     assert found(world) == URL

@@ -136,6 +136,8 @@ def test_opened_pull_request_is_the_one_that_gh_prints(command, output):
             f"{OTHER}\n{URL}",
             [OpenedUnseen((), "me:fix")],
         ),
+        ("cat notes; gh pr create", f"{OTHER}\n{URL}", [OpenedUnseen((), None)]),
+        ("for b in x y; do gh pr create -H $b; done", f"{OTHER}\n{URL}", [Opened(OTHER), Opened(URL)]),
         ("url=`gh pr create --fill`", "", [OpenedUnseen((), None)]),
         ("gh pr create --fill", "GraphQL: No commits between main and fix", []),
         ("gh pr create", f'a pull request for branch "fix" into branch "main" already exists:\n{URL}', []),

@@ -56,7 +56,7 @@ export const T3poll = async ({ client, directory }) => {
   // A shell's result has `output`, and an MCP tool's has `content`.
   const watch = async ({ tool, sessionID, args }, result) => {
     const isError = Boolean(result.isError || result.metadata?.exit)
-    const line = await runHook(program, {
+    const line = await runHook(program, directory, {
       session_id: await rootOf(sessionID),
       cwd: path.resolve(directory, args.workdir ?? "."),
       tool_name: tool,
@@ -98,9 +98,9 @@ export const T3poll = async ({ client, directory }) => {
 }
 
 // Resolves to what the model should be told, if anything.
-async function runHook([program, ...words], event) {
+async function runHook([program, ...words], cwd, event) {
   const printed = await new Promise((resolve) => {
-    const options = { timeout: HOOK_TIMEOUT, windowsHide: true }
+    const options = { cwd, timeout: HOOK_TIMEOUT, windowsHide: true }
     const child = execFile(program, [...words, "hook", "opencode"], options, (_, stdout) => resolve(stdout))
     child.stdin.on("error", () => {})
     child.stdin.end(JSON.stringify(event))

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from t3poll.github import models
 from t3poll.github.checkout import Checkout
 from t3poll.github.client import Client
+from t3poll.github.lookup import pulls_of_branch
 from t3poll.github.pages import Pages
 from t3poll.github.reader import VIEWER
 from t3poll.github.reference import PullRef, Repository, parse_reference
@@ -84,7 +84,4 @@ class _Search:
             yield from self._from_branch(related, [pushed.owner], branch)
 
     def _from_branch(self, among: Sequence[Repository], owners: Sequence[str], branch: str) -> list[PullRef]:
-        for repository, owner in product(among if branch else (), owners):
-            if numbers := self._github.pulls(repository, f"{owner}:{branch}", "open"):
-                return [PullRef(repository, number) for number in numbers]
-        return []
+        return pulls_of_branch(self._github.pulls, among, owners, branch, "open") if branch else []
