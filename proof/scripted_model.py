@@ -11,7 +11,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -66,6 +66,7 @@ class Refuse:
     """An HTTP error in place of the whole answer."""
 
     status: int
+    resets_at: int | None = None  # Makes it a usage limit, as each maker's server tells of one.
 
 
 Part = Say | Think | Shell | Write | Mcp | Tool | Refuse
@@ -163,9 +164,23 @@ class ScriptedModel:
             self.asked.append(asked)
             parts = self.script(asked)
         if isinstance(parts[0], Refuse):
-            error = {"type": "invalid_request_error", "message": f"scripted {parts[0].status}"}
-            return json_response({"type": "error", "error": error}, parts[0].status)
+            return _refusal(parts[0])
         return Response(200, frames(parts), {"Content-Type": "text/event-stream"})
+
+
+def _refusal(refuse: Refuse) -> Response:
+    kind = "usage_limit_reached" if refuse.resets_at else "invalid_request_error"
+    error = {"type": kind, "message": f"scripted {refuse.status}", "resets_at": refuse.resets_at}
+    response = json_response({"type": "error", "error": error}, refuse.status)
+    limits = {
+        "x-should-retry": "false",
+        "anthropic-ratelimit-unified-status": "rejected",
+        "anthropic-ratelimit-unified-reset": str(refuse.resets_at),
+        "anthropic-ratelimit-unified-representative-claim": "five_hour",
+        "x-codex-primary-used-percent": "100",
+        "x-codex-primary-reset-at": str(refuse.resets_at),
+    }
+    return replace(response, headers={**response.headers, **limits}) if refuse.resets_at else response
 
 
 _SWITCHES = (

@@ -1,0 +1,1 @@
+"""A night of twelve pull requests, each with a trouble of its own."""
