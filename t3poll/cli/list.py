@@ -93,7 +93,7 @@ def _need(watch: WatchView) -> str:
     need = watch["needsYou"]
     assert need
     said = f'  The agent said: "{need["lastWords"]}"\n' if need["lastWords"] else ""
-    heading = f"{short_pr(watch['pr'])} has needed you since {ago(need['since'])}."
+    heading = f"{short_pr(watch['pr'])} has needed you for {ago(need['since']).removesuffix(' ago')}."
     return f"\n{heading}\n  {need['reason']}\n{said}  {need['command']}\n"
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from t3poll.destinations.protocol import Activity, Doing
-from t3poll.ledger.deliveries import PAUSED, Delivery
+from t3poll.ledger.deliveries import Delivery
 from t3poll.ledger.follow_ups import Errand, FollowUp, Need, Sighting
+from t3poll.ledger.limits import PAUSED
 from t3poll.ledger.watches import Watch
 from t3poll.news.items import Label, Mover
 from t3poll.support import clock, retry

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from t3poll.ledger import history, transitions, unsent, watches
 from t3poll.ledger.history import Kind
-from t3poll.ledger.watches import WAKES_AN_HOUR, WAKES_UNANSWERED, Receipt, Watch
+from t3poll.ledger.limits import CAPPED, PAUSED, WAKES_AN_HOUR
+from t3poll.ledger.watches import Receipt, Watch
+from t3poll.news.message import MOST_ITEMS, Section, compose, headline
 from t3poll.support.stored import Format
 
 _NAMESPACE = uuid.UUID("7d3a5b0e-6c1f-4e8a-9b52-3f0c8d41a7e6")
 _COMMAND = Format("a frozen command")
-
-PAUSED = f"It is paused, after {WAKES_UNANSWERED} wakes with no word from a person."
 
 
 class FrozenCommand(NamedTuple):
@@ -142,8 +142,6 @@ def begin_send(
 def _freeze(
     db: Connection, delivery: Delivery, now: float, warnings: Mapping[str, str], left_out: Collection[str]
 ) -> FrozenCommand | None:
-    from t3poll.news.message import MOST_ITEMS, Section, compose  # Not for `list` to load.
-
     waking = [watch for watch in to_be_woken_for(db, delivery.key) if watch.id not in left_out]
     if not waking:
         return None
@@ -186,8 +184,6 @@ def _take_command(db: Connection, key: str, command_id: str) -> FrozenCommand | 
 
 
 def accept(db: Connection, key: str, command_id: str, sequence: int | None, now: float) -> None:
-    from t3poll.news.message import headline
-
     if not (command := _take_command(db, key, command_id)):
         return
     for watch in _with_news(db, key, "frozen"):
@@ -238,8 +234,7 @@ def reschedule(
     if wake_at is None:
         failures, reason, is_stuck = 0, None, False
     elif wake_at > now and not reason:
-        capped = f"There have been {WAKES_AN_HOUR} wakes within an hour, so news is merged and sent later."
-        reason = capped if to_be_woken_for(db, key) else PAUSED
+        reason = CAPPED if to_be_woken_for(db, key) else PAUSED
     stuck_since = min(delivery.stuck_since or now, now) if is_stuck else None
     if stuck_since != delivery.stuck_since:
         for watch in watches.sent_to(db, key):

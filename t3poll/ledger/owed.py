@@ -3,11 +3,8 @@
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from t3poll.ledger import transitions, watches
 from t3poll.ledger.database import Database
-
-LAPSE_AFTER = 24 * 3600
-PRUNE_AFTER = 7 * 24 * 3600
+from t3poll.ledger.limits import LAPSE_AFTER, PRUNE_AFTER
 
 # Of the tasks' keys, beside those of watches and destinations.
 FOLLOW_UP = "follow-up "
@@ -68,6 +65,10 @@ def anything(db: Connection) -> bool:
     return _any_row(db, (_POLLS, _DELIVERIES), {})
 
 
+def any_needs_a_token(db: Connection) -> bool:
+    return _any_row(db, (f"{_POLLS} AND needs_token",), {})
+
+
 def tidy_if_needed(ledger: Database, now: float) -> None:
     with ledger.read() as db:
         needed = _any_row(db, (_LAPSED, _OLD, _POLLED_AHEAD, _SENT_AHEAD), {"now": now})
@@ -82,6 +83,8 @@ def _any_row(db: Connection, queries: tuple[str, ...], values: dict[str, float])
 
 
 def _tidy(db: Connection, now: float) -> None:
+    from t3poll.ledger import transitions, watches  # Their records would take a tenth of `list`'s time.
+
     for query, transition in ((_LAPSED, transitions.lapse), (_POLLED_AHEAD, transitions.follow_clock_back)):
         for (watch_id,) in db.execute(query, {"now": now}).fetchall():
             transition(db, watches.reload(db, watch_id), now)

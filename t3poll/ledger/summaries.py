@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-from t3poll.ledger.watches import WAKES_UNANSWERED
+from t3poll.ledger.limits import WAKES_UNANSWERED
 
 
 class Summary(NamedTuple):
@@ -18,7 +18,6 @@ class Summary(NamedTuple):
     lapsed: int
     by_hook: int
     is_paused: int
-    is_with_the_agent: int
     kind: str
     name: str
     destination_title: str
@@ -39,10 +38,13 @@ class Summary(NamedTuple):
 
 _PLAIN = f"""
     watches.id, url, ending, last_poll, expires_at, error, lapsed, by_hook,
-    unanswered_wakes >= {WAKES_UNANSWERED} AND ending IS NULL, errand NOT NULL OR asked,
+    unanswered_wakes >= {WAKES_UNANSWERED} AND ending IS NULL,
     kind, name, title, waiting, coalesce(waking, 0), coalesce(riding, 0), coalesce(frozen, 0),
     json_extract(situation, '$.title'), json_extract(situation, '$.ci'),
-    json_extract(situation, '$.review'), json_extract(situation, '$.waits_for')
+    json_extract(situation, '$.review'),
+    CASE WHEN ending NOT NULL THEN NULL WHEN needs_you NOT NULL THEN 'you'
+        WHEN waking OR frozen OR asked OR errand NOT NULL THEN 'agent'
+        ELSE json_extract(situation, '$.waits_for') END
 """
 _RECORDS = ", ".join(
     f"coalesce({name}, 'null')" for name in ("options", "last_delivery", "needs_you", "last_turn")
@@ -75,6 +77,11 @@ def unfinished(db: Connection) -> list[Summary]:
 
 def finished(db: Connection, most: int) -> list[Summary]:
     return _select(db, f"WHERE NOT {_UNFINISHED} ORDER BY ended_at DESC LIMIT ?", [most])
+
+
+def riders(db: Connection, watch_id: str, most: int) -> list[str]:
+    query = "SELECT text FROM news WHERE watch = ? AND NOT wakes AND NOT frozen ORDER BY id DESC LIMIT ?"
+    return [row[0] for row in db.execute(query, (watch_id, most))]
 
 
 def count_finished(db: Connection) -> int:

@@ -13,11 +13,12 @@ from t3poll.ledger import history, unsent, watches
 from t3poll.ledger.due import due
 from t3poll.ledger.follow_ups import Errand, FollowUp, Sighting
 from t3poll.ledger.history import Kind
-from t3poll.ledger.watches import WAKES_AN_HOUR, Ending, Outlook, Receipt, Watch
+from t3poll.ledger.limits import WAKES_AN_HOUR, lapse_notice
+from t3poll.ledger.watches import Ending, Outlook, Receipt, Watch
 from t3poll.news import notices
 from t3poll.news.items import Label, News, Options
 
-if TYPE_CHECKING:  # `list` loads this module, and has no use for the rules.
+if TYPE_CHECKING:  # `stop` and `wait` load this module, and have no use for the rules.
     from t3poll.news.judge import Judgement
 
 _ASLEEP_AFTER = 5 * 60
@@ -349,7 +350,7 @@ def end(db: Connection, watch: Watch, ending: Ending, now: float) -> Watch:
 
 def lapse(db: Connection, watch: Watch, now: float) -> Watch:
     after = replace(watch, lapsed=unsent.discard(db, watch))
-    history.add(db, watch.id, now, Kind.WATCH, unsent.lapse_notice(after.lapsed))
+    history.add(db, watch.id, now, Kind.WATCH, lapse_notice(after.lapsed))
     return _save(db, watch, after)
 
 

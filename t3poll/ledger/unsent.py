@@ -9,7 +9,6 @@ from t3poll.ledger import history
 from t3poll.ledger.history import Kind
 from t3poll.ledger.watches import Watch
 from t3poll.news.items import Label, News
-from t3poll.support.text import counted
 
 
 def _news(row: Row) -> News:
@@ -34,11 +33,6 @@ def counts(db: Connection, watch_id: str) -> Counts:
     return Counts(
         *map(int, db.execute(f"SELECT {columns} FROM news WHERE watch = ?", (watch_id,)).fetchone())
     )
-
-
-def riders(db: Connection, watch_id: str, most: int) -> list[str]:
-    query = "SELECT text FROM news WHERE watch = ? AND NOT wakes AND NOT frozen ORDER BY id DESC LIMIT ?"
-    return [row[0] for row in db.execute(query, (watch_id, most))]
 
 
 def would_wake(db: Connection, watch_id: str) -> bool:
@@ -125,7 +119,3 @@ def discard(db: Connection, watch: Watch) -> int:
             (watch.destination,),
         )
     return count
-
-
-def lapse_notice(count: int) -> str:
-    return f"{counted(count, 'item')} of news lapsed, still unsent 24 hours after the watch ended."

@@ -8,11 +8,9 @@ from sqlite3 import Connection, Row
 from typing import Any, NamedTuple
 
 from t3poll.ledger.follow_ups import Errand, Need, Sighting
+from t3poll.ledger.limits import WAKES_UNANSWERED
 from t3poll.news.items import Options, Situation, Standing
 from t3poll.support.stored import Format
-
-WAKES_AN_HOUR = 30
-WAKES_UNANSWERED = 30
 
 
 class Ending(StrEnum):

@@ -76,7 +76,6 @@ class Mover(StrEnum):
     CI = "ci"
     REVIEWERS = "reviewers"
     AUTHOR = "author"  # Of a pull request that the agent only reviews.
-    YOU = "you"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, cast
 
 from t3poll.destinations import registry
 from t3poll.destinations.protocol import TurnView
-from t3poll.ledger import summaries, unsent
+from t3poll.ledger import summaries
 from t3poll.ledger.database import Connection
+from t3poll.ledger.limits import lapse_notice
 from t3poll.ledger.summaries import Summary
-from t3poll.news.items import Mover
 from t3poll.support import clock
 
 if TYPE_CHECKING:  # `list` has no use for the rules.
@@ -87,7 +87,6 @@ def view_of(db: Connection, watch: Summary) -> WatchView:
     )
     owes = watch.waking or watch.frozen
     waiting = (watch.waiting or destination.waiting) if owes else None
-    waits_for = Mover.YOU if need else Mover.AGENT if owes or watch.is_with_the_agent else watch.waits_for
     where_they_apply: _WhereTheyApply = {
         "needsYou": _need_view(need) if need else None,
         "paused": bool(watch.is_paused),
@@ -100,7 +99,7 @@ def view_of(db: Connection, watch: Summary) -> WatchView:
         "ignoreChecks": options.get("ignore_checks", []),
         "anyone": options["anyone"],
         "pushes": options.get("pushes", False),
-        "ridingAlong": unsent.riders(db, watch.id, _RIDERS_SHOWN) if watch.riding else [],
+        "ridingAlong": summaries.riders(db, watch.id, _RIDERS_SHOWN) if watch.riding else [],
     }
     return {
         "id": watch.id,
@@ -108,7 +107,7 @@ def view_of(db: Connection, watch: Summary) -> WatchView:
         "title": watch.title,
         "ci": watch.ci,
         "review": watch.review,
-        "waitsFor": None if watch.ending else waits_for,
+        "waitsFor": watch.waits_for,
         "threadId": destination.thread_id,
         "threadTitle": watch.destination_title,
         "status": "watching" if not watch.ending else "finishing" if owes else watch.ending,
@@ -119,7 +118,7 @@ def view_of(db: Connection, watch: Summary) -> WatchView:
         "pendingDelivery": bool(watch.frozen),
         "lastDelivery": _receipt_view(receipt) if receipt else None,
         "error": watch.error,
-        "deliveryStatus": unsent.lapse_notice(watch.lapsed) if watch.lapsed else waiting,
+        "deliveryStatus": lapse_notice(watch.lapsed) if watch.lapsed else waiting,
         **without_empty(where_they_apply),
     }
 

@@ -77,7 +77,7 @@ def test_list_loads_nothing_heavy(stage):
     modules = {line.rpartition("|")[2].strip() for line in stage.finish(child)[1].splitlines()}
     assert "sqlite3" in modules
     assert not modules & {"huey", "httpx", "pydantic", "mcp", "rich", "psutil", "tenacity"}
-    assert not modules & {"t3poll.news.judge", "t3poll.news.snapshot"}
+    assert not modules & {"t3poll.news", "t3poll.ledger.watches"}
 
 
 def test_wait_loses_nothing_between_calls_and_needs_no_t3(stage):

@@ -2,7 +2,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from t3poll.destinations.protocol import Rejected, Uncertain
-from t3poll.ledger.watches import WAKES_AN_HOUR
+from t3poll.ledger.limits import WAKES_AN_HOUR
 from t3poll.service.list import list_watches
 from t3poll.service.log import log
 from t3poll.service.stop import stop

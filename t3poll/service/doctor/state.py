@@ -12,9 +12,10 @@ from t3poll.destinations import registry
 from t3poll.destinations.protocol import Address
 from t3poll.engine import consumer
 from t3poll.engine.addresses import address_of
-from t3poll.ledger import deliveries, owed, unsent, watches
+from t3poll.ledger import deliveries, owed, watches
 from t3poll.ledger.database import open_ledger
 from t3poll.ledger.deliveries import Delivery
+from t3poll.ledger.limits import lapse_notice
 from t3poll.ledger.watches import Watch
 from t3poll.service.doctor.findings import Finding, Health, failure, guarded
 from t3poll.service.options import default_choices
@@ -112,7 +113,7 @@ def _troubles(watch: Watch, delivery: Delivery | None) -> Iterator[Finding]:
             "watches", Health.WARNING, f"It needs you. {need.reason}", f"Then run `{need.command}`."
         )
     if watch.lapsed:
-        yield Finding("watches", Health.WARNING, unsent.lapse_notice(watch.lapsed), see_log)
+        yield Finding("watches", Health.WARNING, lapse_notice(watch.lapsed), see_log)
     if watch.error and not watch.ending:
         needs_a_person = watch.needs_token or watch.unreadable_since
         status = Health.FAULT if needs_a_person else Health.WARNING
