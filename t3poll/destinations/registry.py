@@ -43,7 +43,10 @@ def bind_session(name: str, caller: Caller, pr_url: str) -> Address:
 
 
 def is_an_agent(caller: Caller) -> bool:
-    return AgentSession.is_calling(caller)
+    """Known or not, as a session's variables reach all that it starts."""
+    from t3poll.destinations.agent.binding import is_in_a_session
+
+    return is_in_a_session(caller)
 
 
 def reach(address: Address) -> Destination:

@@ -56,6 +56,7 @@ def baseline(snapshot: Snapshot, options: Options, now: float, *, asked: bool = 
     """Count all that is there as told, but for what needs doing if that is `asked` for."""
     told = Told(head=snapshot.head)
     hearing = Hearing(snapshot=snapshot, options=options, now=now, doubts=told.doubts, baseline=True)
+    hearing.hurried = snapshot.state is not PullState.OPEN
     standing = _apply_rules(hearing, told, Outbox(asked=asked))
     hearing.silences = list(snapshot.oddities)
     return _conclude(hearing, told, standing, Outbox())

@@ -61,7 +61,8 @@ def read_thread(record: object) -> Thread:
 def _activity(entry: _Record) -> ThreadState:
     status = entry.session.status if entry.session else "idle"
     turn = entry.latest_turn.state if entry.latest_turn else "completed"
-    if status == "error":
+    # A provider that dies as it starts leaves no turn, and only this.
+    if status == "error" or (status == "stopped" and entry.session and entry.session.last_error):
         return ThreadState.ERROR
     if status not in (*_AT_REST, "starting", "connecting", "running"):
         return ThreadState.UNKNOWN

@@ -114,3 +114,20 @@ result = dict(type="tool_result", tool_use_id="t", content="Updated.")
 say(type="user", message={"content": [result]}, tool_use_result=edit)""")
     end = next(event for event in turn().events() if event.type == "tool-end")
     assert (end.status, end.diff) == ("ok", "--- a.py\n+++ a.py\n@@ -7,1 +7,1 @@\n-a = 1\n+a = 2")
+
+
+@pytest.mark.parametrize(
+    ("tool", "answer"),
+    [
+        ({"kind": "execute", "rawInput": {"command": "git push"}}, "allow_once"),
+        ({"kind": "edit", "content": [{"type": "diff", "path": "a.py", "newText": "a"}]}, "allow_once"),
+        ({"kind": "edit", "content": [{"type": "diff", "path": "../a.py", "newText": "a"}]}, "reject_once"),
+        ({"kind": "fetch", "title": "Fetch a page"}, "reject_once"),
+    ],
+)
+def test_unattended_turn_may_run_commands_and_edit_its_folder(tool, answer):
+    options = [{"optionId": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
+    fake(f"TOOL, OPTIONS = {tool!r}, {options!r}{ACP_REQUEST}", "qwen")
+    assert answer in next(
+        event.text for event in turn("qwen", unattended=True).events() if event.type == "text"
+    )

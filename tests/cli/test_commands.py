@@ -58,6 +58,20 @@ def test_watch_list_log_and_stop(stage):
     assert not list(stage.folder.glob("*.imported"))
 
 
+def test_wake_sends_what_stands_and_says_how_that_went(stage):
+    stage.pull.apply(op("require", contexts=[], approvals=1))
+    stage.watch()
+    assert stage.run("wake", "acme/widgets#12")["message"] == "Nothing needs doing on acme/widgets#12."
+    stage.pull.apply(run("failure"), job("test", "failure"))
+    stage.messages(1)
+    stage.t3.set_state(stage.thread, "question")
+    assert "question in T3" in stage.run("wake", stage.pull.url)["message"]
+    stage.t3.set_state(stage.thread, "idle")
+    assert stage.run("wake", stage.pull.url)["message"].startswith("Woke")
+    assert [message.partition(":")[0] for message in stage.messages()][1:] == ["[t3poll] Carry on, CI failed"]
+    assert "terminal of your own" in stage.refusal("wake", stage.pull.url, "--unattended", CLAUDECODE="1")
+
+
 def test_each_failure_is_one_line_and_stores_nothing(stage):
     url, thread = stage.pull.url, ("--thread", stage.thread)
     assert "not a pull request" in stage.refusal("watch", "https://github.com/acme/widgets", *thread)

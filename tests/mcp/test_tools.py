@@ -1,4 +1,5 @@
 import gc
+import json
 from urllib.parse import urlsplit
 
 import psutil
@@ -91,3 +92,19 @@ def test_calls_leave_no_connection_open(world, request):
     assert [
         each for each in psutil.Process().net_connections() if each.raddr and each.raddr.port == port
     ] == []
+
+
+def test_list_is_bounded_and_can_be_paged(world):
+    for number in range(1, 41):
+        world.watch(to=f"thread {number}")
+    first = call("list", {}, Caller())
+    rest = call("list", {"skip": len(first["watches"])}, Caller())
+    assert len(json.dumps(first, separators=(",", ":"))) < 13_000
+    assert f"Pass skip: {len(first['watches'])}" in first["leftOut"] and "leftOut" not in rest
+    assert len({watch["id"] for watch in first["watches"] + rest["watches"]}) == 40
+
+
+def test_no_tool_can_allow_an_unattended_turn():
+    assert "unattended" not in str(describe_tools()) and "wake" not in [
+        tool.name for tool in describe_tools()
+    ]

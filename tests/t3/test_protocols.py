@@ -2,7 +2,8 @@
 
 import pytest
 
-from t3poll.destinations.protocol import Rejected, Uncertain
+from t3poll.destinations.protocol import Doing, Rejected, Uncertain
+from t3poll.destinations.t3 import T3Thread
 from t3poll.service.threads import list_threads
 from t3poll.simulator.server import LoopbackServer, json_response
 from t3poll.support import clock
@@ -61,6 +62,12 @@ def test_message_that_has_not_yet_started_its_turn_holds_for_a_while(simulator, 
     assert "starting" in courier.hold().reason
     pass_time(40)
     assert courier.hold() is None
+
+
+def test_provider_that_died_as_it_started_is_a_failed_turn(simulator):
+    session = {"status": "stopped", "lastError": "Claude runtime stream failed.\n    at main.js:1"}
+    activity = T3Thread(bind(simulator.add_thread(session=session, latestTurn=None))).activity()
+    assert activity[:2] == (Doing.FAILED, "Claude runtime stream failed.")
 
 
 def test_request_that_died_with_its_turn_holds_nothing_between_turns(simulator):

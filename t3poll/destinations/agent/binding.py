@@ -46,6 +46,10 @@ def calling_session(caller: Caller) -> str | None:
     return None
 
 
+def is_in_a_session(caller: Caller) -> bool:
+    return bool(_calling_providers(caller) or calling_turn(caller.environ))
+
+
 def _calling_providers(caller: Caller) -> list[str]:
     def is_calling(kind: type[Session]) -> bool:
         if caller.client is not None:
