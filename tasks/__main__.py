@@ -27,6 +27,8 @@ def print_queue() -> None:
 
 
 def consume() -> None:
+    # httpcore loads it where it is installed, for an asynchronous half that the consumer does not use.
+    sys.modules.setdefault("anyio", None)  # type: ignore[arg-type]
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(message)s")
     huey.create_consumer(on_demand=True).serve(take_over=TAKE_OVER in sys.argv, report_ready=report_ready)
 

@@ -11,7 +11,6 @@ from typing import Any
 
 from t3poll.engine.delivery import deliver
 from t3poll.engine.follow_up import follow_up
-from t3poll.engine.notify import notify_next
 from t3poll.engine.poller import Poller
 from t3poll.ledger import owed
 from t3poll.ledger.cache import Cache
@@ -83,6 +82,8 @@ class Agenda:
             follow_up(self.ledger, key.removeprefix(owed.FOLLOW_UP))
 
     def notify(self, key: str) -> None:
+        from t3poll.engine.notify import notify_next  # Most consumers never need it.
+
         with self._surviving(key):
             notify_next(self.ledger)
 
