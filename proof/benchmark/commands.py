@@ -3,12 +3,13 @@
 import hmac
 import json
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import httpx
 
-from proof.benchmark.measuring import LATENCY, Session, row, timed
+from proof.benchmark.measuring import LATENCY, Session, forget_budgets, row, timed
 from tests.waiting import until
 from tests.world import comment, job, running
 
@@ -27,24 +28,43 @@ class Webhook:
         ).raise_for_status()
 
 
+def hook_event(stage, command, output, session="none"):
+    """A file with what an agent sends its hook after a command."""
+    event = {"session_id": session, "cwd": str(stage.folder), "hook_event_name": "PostToolUse"}
+    event |= {"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": output}
+    (path := stage.folder / "event.json").write_text(json.dumps(event))
+    return path.open("rb")
+
+
 def start_up(new_stage):
     stage = new_stage()
-    stage.run("watch", stage.pull.url, "--thread", stage.thread)
     python = str(Path(stage.command[0]).with_name("python"))
 
-    def seconds(*command):
-        return timed(command, stage.environment)[0]
+    def seconds(*command, **options):
+        return timed(command, stage.environment, **options)[0]
 
-    pairs = [
-        (seconds(*stage.command, "list"), seconds(python, "-c", "import click, sqlite3")) for _ in range(30)
-    ]
-    own, floor = map(median, zip(*pairs, strict=True))
-    row(
-        "list, cold",
-        f"{own * 1000:.0f} ms, {own / floor:.2f}x importing click and sqlite3",
-        "2.5x",
-        own <= 2.5 * floor,
-    )
+    def compare(name, run, modules, limit):
+        pairs = [(run(), seconds(python, "-c", f"import {modules}")) for _ in range(30)]
+        own, floor = map(median, zip(*pairs, strict=True))
+        value = f"{own * 1000:.0f} ms, {own / floor:.2f}x importing {modules}"
+        row(name, value, limit and f"{limit}x", limit is None or own <= limit * floor)
+
+    def hook(output):
+        with hook_event(stage, "make test", output) as event:
+            return seconds(*stage.command, "hook", "claude", stdin=event)
+
+    compare("hook, after another command", partial(hook, "12 passed"), "click", 1.5)
+    compare("hook, on an event of 50 MB", partial(hook, "push " * 10**7), "click", None)
+    stage.github.hourly_limit, session = 10**6, Session(stage)
+    for watches in range(1, 501):
+        pull = stage.github.add_pull(100 + watches, f"acme/project-{watches % 20}")
+        session.call("watch", pr=pull.url, threadId=stage.t3.add_thread(), intervalSeconds=3600)
+        forget_budgets(stage)
+        if watches in (1, 500):
+            compare(
+                f"list, {watches} watching", partial(seconds, *stage.command, "list"), "click, sqlite3", 2.5
+            )
+    stage.run("stop", "--all")
 
     pairs = []
     for _ in range(12):

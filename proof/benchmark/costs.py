@@ -52,7 +52,8 @@ def one_busy_pull(new_stage):
     """Each watcher has a GitHub of its own, on which CI runs and another branch is pushed to every 10 s."""
     ours, with_jobs_ending, checks, runs = stages = [new_stage(latency=LATENCY) for _ in range(4)]
     for stage in stages:
-        stage.pull.apply(*running(*(f"shard {number}" for number in range(60))))
+        stage.pull.apply(*running("test"))
+    with_jobs_ending.pull.apply(*(job(f"shard {number}", "in_progress") for number in range(60)))
     for stage in (ours, with_jobs_ending):
         stage.run("watch", stage.pull.url, "--thread", stage.thread)
     Gh(checks).watch_checks(checks.pull)

@@ -1,6 +1,7 @@
 """What many pull requests cost, in real time."""
 
 import time
+from collections import Counter
 
 from proof.benchmark.measuring import (
     LATENCY,
@@ -39,10 +40,16 @@ def two_hundred_pulls(new_stage):
     for pull in pulls[:10]:
         pull.do("star")
     cpu = cpu_seconds(consumer.pid)
-    each, hourly = (figure / len(pulls) for figure in spending(stage, minutes=minutes))
+    served = len(stage.github.served)
+    hourly = spending(stage, minutes=minutes)[1] / len(pulls)
+    paths = Counter(each.path for each in stage.github.served[served:])
+    # Each has one full read in ten intervals, and chance decides how many of them fall into these four.
+    read = [count for path, count in paths.items() if path.endswith("/reactions")]
+    assert set(read) == {1} and len(read) < 0.5 * len(pulls)
+    each = paths.pop("/graphql") / minutes / len(pulls) + paths.total() / len(read) / 10
     row("All CPU, 200 quiet PRs", f"{(cpu_seconds(consumer.pid) - cpu) / 60 / minutes:.2%} of a core")
     row("Points a quiet PR an hour, at 200", f"{hourly:.1f}", "at most 2.5", hourly <= 2.5)
-    row("Requests a quiet PR an interval, at 200", f"{each:.2f}", "at most 1", each <= 1)
+    row("Requests a quiet PR an interval, at 200", f"{each:.2f}", "at most 0.75", each <= 0.75)
 
     posted = {}
     for place in range(SAMPLES):

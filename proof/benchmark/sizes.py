@@ -1,14 +1,19 @@
 """Each command and tool on a small input, a large one, and ten times that. GitHub answers at once here."""
 
+import os
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
+from unittest import mock
 
-from proof.benchmark.measuring import Session, megabytes, new_token, row, timed
+from proof.benchmark.commands import hook_event
+from proof.benchmark.measuring import Session, forget_budgets, megabytes, new_token, row, timed
+from tests.destinations.agent.sessions import Claude
 from tests.waiting import until
 from tests.world import comment, job, run
 
-# Comments, checks, T3 threads and ended watches.
+# Comments, checks, T3 threads and ended watches. For every 14 threads there is another open pull request.
 SIZES = {"small": (3, 2, 3, 1), "large": (3_000, 500, 700, 5_000), "10x": (30_000, 5_000, 7_000, 50_000)}
 LOG = (
     "".join(f"2027-01-01T10:00:00.0000000Z collected item {number}\n" for number in range(5000))
@@ -26,6 +31,8 @@ def fill(stage, comments, checks, threads, ended):
         pull.do("inline" if number % 3 == 0 else "comment", id=str(number), by=by, body=text)
     for _ in range(threads):
         stage.t3.add_thread()
+    for number in range(1 + threads // 14):
+        stage.github.add_pull(2000 + number, "acme/others")
     stage.run("stop", stage.run("watch", stage.github.add_pull(1).url, "--thread", stage.thread)["id"])
     with closing(sqlite3.connect(stage.home / "ledger.sqlite")) as db, db:
         changed = {"id": "lower(hex(randomblob(16)))", "number": "1000 + n", "url": "url || n"}
@@ -42,14 +49,14 @@ def fill(stage, comments, checks, threads, ended):
 def measure(stage):
     url, thread, figures = stage.pull.url, stage.thread, {}
 
-    def command(name, *arguments, expect=0):
+    def command(name, *arguments, **options):
         environment = stage.environment | {"GH_TOKEN": new_token(stage)}
-        figures[name] = timed([*stage.command, *arguments], environment, expect=expect)[0]
+        figures[name], _, out = timed([*stage.command, *arguments], environment, **options)
+        return out.decode()
 
     command("watch", "watch", url, "--thread", thread, "--interval", "3600")
     (consumer,) = stage.consumers()
-    if len(stage.github.served) > 300:
-        time.sleep(62)  # Or the poll would be timed waiting for the minute that `watch` used up.
+    forget_budgets(stage)  # Or the poll would be timed waiting for the minute that `watch` used up.
     stage.pull.apply(comment("new", "bob"))
     began, served = time.time(), len(stage.github.served)
     with closing(sqlite3.connect(stage.home / "ledger.sqlite")) as db, db:
@@ -58,16 +65,24 @@ def measure(stage):
     figures["a poll that finds a comment, to the wake"] = stage.t3.arrivals(thread)[0] - began
     figures["that poll, requests"] = len(stage.github.served) - served
     figures["consumer, MB"] = megabytes(consumer)
+    forget_budgets(stage)
+    assert "Woke" in command("wake", "wake", url)
     served = len(stage.github.served)
     command("status", "status", url)
     figures["status, requests"] = len(stage.github.served) - served
     command("list", "list")
     command("list --threads", "list", "--threads")
+    assert "/pull/2000" in command("list --unwatched", "list", "--unwatched")
     command("log", "log")
     command("queue", "queue")
     command("stop", "stop", url)
-    command("wait --timeout 0", "wait", url, "--timeout", "0", expect=124)
+    assert "CI failed" in command("wait, on a failure that stands", "wait", url)
     command("stop --all", "stop", "--all")
+    command("wait --until green", "wait", url, "--until", "green", expect=3)
+    stage.run("stop", "--all")
+    with hook_event(stage, "gh pr create", url, _claude_session(stage)) as event:
+        assert "now watches" in command("hook, after gh pr create", "hook", "claude", stdin=event)
+    stage.run("stop", "--all")
     for tool, arguments in (
         ("watch", {"pr": url, "threadId": thread}),
         ("status", {"pr": url}),
@@ -82,6 +97,12 @@ def measure(stage):
             figures["MCP status, MB"] = megabytes(session.server)
         session.close()
     return figures
+
+
+def _claude_session(stage):
+    with mock.patch.dict(os.environ, stage.environment):
+        Path(stage.environment["PATH"]).mkdir()
+        return Claude().id
 
 
 def three_sizes(new_stage):
