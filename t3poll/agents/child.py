@@ -25,6 +25,7 @@ _PATIENCE_BEFORE_KILL = 3.0
 
 class Child:
     def __init__(self, command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> None:
+        folder.stat()  # Windows would not say which path is missing.
         self._process = subprocess.Popen(
             startable(command, environment),
             cwd=folder,

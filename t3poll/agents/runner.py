@@ -23,6 +23,8 @@ NOBODY_TO_ASK = "It needs approval, and nobody can be asked here."
 _NOT_ALLOWED = "It was not allowed."
 _SIGNED_OUT = re.compile(r"not logged in|authenticat|unauthorized|\b401\b", re.IGNORECASE)
 
+STOPPED = Error("The turn was stopped.", "cancelled")
+
 
 class Turn:
     """`events` runs it. Closing that generator, or `cancel` from any thread, ends all that it started.
@@ -114,7 +116,7 @@ class Turn:
         announced = False
         for item in child.lines():
             if self._cancelled.is_set():
-                return ending or Error("The turn was stopped.", "cancelled")
+                return ending or STOPPED
             if time.monotonic() > deadline:
                 return ending or Error(f"{adapter.title} was stopped after {self._timeout:g} s.", "timeout")
             for event in self._read(*item) if item else () if ending else adapter.look_around():

@@ -56,7 +56,7 @@ class Guard:
 
 def calling_turn(environ: Mapping[str, str]) -> CallingTurn | None:
     if re.fullmatch(r"\w+", mark := environ.get(MARK, "")):
-        with suppress(FileNotFoundError, psutil.Error):
+        with suppress(psutil.Error, OSError):
             cli, _, session = read_private(_note(mark)).partition(" ")
             # macOS shows a protected program's as empty.
             return CallingTurn(session, psutil.Process(int(cli)).environ() or environ)
@@ -66,7 +66,7 @@ def calling_turn(environ: Mapping[str, str]) -> CallingTurn | None:
 def end_turn_of(cli: int) -> None:
     """For a CLI that has outlived whatever followed it."""
     mark = None
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         mark = psutil.Process(cli).environ().get(MARK)
     end_processes([*tree_of(cli), *(_marked(mark) if mark else [])])
 

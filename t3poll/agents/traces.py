@@ -70,7 +70,7 @@ def runs(pid: int, *, since: float | None = None) -> bool:
 
 
 def command_line(pid: int) -> list[str]:
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         return psutil.Process(pid).cmdline()
     return []
 

@@ -5,12 +5,9 @@ import re
 import shutil
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-
-import psutil
 
 from t3poll.agents import traces
 from t3poll.agents.registry import session_type
@@ -23,7 +20,6 @@ from t3poll.destinations.protocol import Accepted, Address, Command, Hold, Memo,
 from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.locks import Lock, locked
-from t3poll.support.system import system
 
 SECRETS = "T3POLL_SECRETS"  # Carries them to the wake's process, so that no file need hold them.
 MOST_SENDS = 4
@@ -218,15 +214,9 @@ def running_turn(name: str, pr_url: str) -> TurnRecord | None:
 
 
 def interrupt(turn: TurnRecord) -> None:
-    if not (turn.cli and _cli_runs(turn)):
-        return
-    with suppress(psutil.Error):
-        # The wake's process ends all that the turn started, and records why. Windows would just kill it.
-        follower = psutil.Process(turn.cli).parent() if system.CAN_ASK_TO_END else None
-        if follower and turn.command_id in follower.cmdline():
-            follower.terminate()
-        else:
-            end_turn_of(turn.cli)
+    if turn.cli and _cli_runs(turn):
+        turns.mark_stopped(turn)
+        end_turn_of(turn.cli)
 
 
 def _cli_runs(turn: TurnRecord) -> bool:

@@ -122,6 +122,15 @@ def was_reported(turn: TurnRecord) -> bool:
     return (folder(turn.command_id) / "reported").exists()
 
 
+def mark_stopped(turn: TurnRecord) -> None:
+    """Its CLI is about to be ended on purpose. A signal could not say so on Windows."""
+    private_file(folder(turn.command_id) / "stopped")
+
+
+def was_stopped(turn: TurnRecord) -> bool:
+    return (folder(turn.command_id) / "stopped").exists()
+
+
 def lock_of(command_id: str) -> Path:
     return folder(command_id) / "lock"
 

@@ -11,7 +11,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from t3poll.agents import events
-from t3poll.agents.runner import Turn
+from t3poll.agents.runner import STOPPED, Turn
 from t3poll.agents.session import Session
 from t3poll.destinations.agent import room, turns
 from t3poll.destinations.agent.delivery import SECRETS, obstacle_to_resume, session_at
@@ -105,6 +105,8 @@ class Wake:
         calls: dict[str, DeniedCall] = {}
         with closing(run.events()) as stream:
             for event in events.redacted(stream, session.launch.redact):
+                if isinstance(event, events.Error) and turns.was_stopped(self._turn):
+                    event = STOPPED
                 is_last = isinstance(event, events.Done | events.Error)
                 if isinstance(event, events.ToolEnd):
                     event = replace(event, output="\n".join(events.gist(event)))

@@ -25,7 +25,7 @@ _UNICODE_ENVIRONMENT = 0x400
 _EXTENDED_STARTUP_INFO = 0x8_0000
 _FLAGS = _SUSPENDED | _UNICODE_ENVIRONMENT | _EXTENDED_STARTUP_INFO | subprocess.CREATE_NO_WINDOW
 _PARENT_ATTRIBUTE = c_size_t(0x2_0000)
-_MAY_CREATE_PROCESS_AND_QUERY = 0x80 | 0x1000
+_MAY_CREATE_PROCESS_AND_QUERY = 0x80 | 0x400
 _FOR_EVER = DWORD(0xFFFF_FFFF)
 
 kernel32.OpenProcess.restype = HANDLE
@@ -114,19 +114,19 @@ def _is_in_job(process: HANDLE) -> bool:
 
 
 def _parents_outside_jobs(handles: ExitStack) -> Iterator[HANDLE]:
-    """Of this user's processes: our ancestors, the nearest first, and then the desktop's shell."""
-    this = psutil.Process()
-    for pid in [*(ancestor.pid for ancestor in this.parents()), _shell_pid()]:
+    user = psutil.Process().username()
+    for pid in _possible_parents():
         with suppress(psutil.Error, OSError):
             check(opened := kernel32.OpenProcess(_MAY_CREATE_PROCESS_AND_QUERY, False, pid))
             process = handles.enter_context(closed_afterwards(opened))
-            if not _is_in_job(process) and psutil.Process(pid).username() == this.username():
+            if not _is_in_job(process) and psutil.Process(pid).username() == user:
                 yield process
 
 
-def _shell_pid() -> int:
-    """0 where there is no desktop."""
+def _possible_parents() -> Iterator[int]:
+    """Our ancestors, the nearest first, and then the desktop's shell."""
+    yield from (ancestor.pid for ancestor in psutil.Process().parents())
     user32, pid = ctypes.WinDLL("user32"), DWORD()
     user32.GetShellWindow.restype = HWND
     user32.GetWindowThreadProcessId(HWND(user32.GetShellWindow()), byref(pid))
-    return pid.value
+    yield pid.value

@@ -15,7 +15,6 @@ HOME_VARIABLE = "HOME"
 APPLICATION_DATA_VARIABLE: str | None = None  # Names the folder of programs' settings, in place of ~/.config.
 NEEDED_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH")
 SCRIPT_SUFFIX = ""
-CAN_ASK_TO_END = True  # A process can catch `terminate`.
 
 # Options of `subprocess`: for no window, and also to be out of reach of the terminal's Ctrl-C.
 UNSEEN: dict[str, Any] = {}

@@ -20,7 +20,6 @@ NEEDED_VARIABLES = (
     "USERNAME", "USERPROFILE", "HOME", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP", "LANG",
 )  # fmt: skip
 SCRIPT_SUFFIX = ".cmd"
-CAN_ASK_TO_END = False
 
 _CREATE_NO_WINDOW = 0x0800_0000  # The process gets a hidden console of its own.
 UNSEEN: dict[str, Any] = {"creationflags": _CREATE_NO_WINDOW}
@@ -78,19 +77,22 @@ def when_free(operation: Callable[[], Result]) -> Result:
 
 
 def is_locked(file: IO[bytes]) -> bool:
-    try:
-        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-    except PermissionError:
+    from ctypes.wintypes import DWORD, HANDLE
+
+    from t3poll.support.system.win32 import kernel32
+
+    handle, at_start, shared_and_at_once = HANDLE(msvcrt.get_osfhandle(file.fileno())), (DWORD * 8)(), 1
+    if not kernel32.LockFileEx(handle, shared_and_at_once, 0, 1, 0, at_start):
         return True
-    msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)  # Closing alone releases it only in time.
+    kernel32.UnlockFileEx(handle, 0, 1, 0, at_start)  # Closing the file would release it only in time.
     return False
 
 
 def send_locally(address: str, data: bytes, *, seconds: float) -> None:
-    import ctypes
+    from t3poll.support.system.win32 import kernel32
 
     # A named pipe is busy until its server is ready for the next client.
-    ctypes.windll.kernel32.WaitNamedPipeW(address, round(seconds * 1000))
+    kernel32.WaitNamedPipeW(address, round(seconds * 1000))
     with os.fdopen(os.open(address, os.O_WRONLY | os.O_BINARY), "wb") as pipe:
         pipe.write(data)
 
