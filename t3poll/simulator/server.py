@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -84,22 +85,42 @@ class _Exchange(BaseHTTPRequestHandler):
         pass
 
 
-class LoopbackServer(ThreadingHTTPServer):
-    """Serves from the moment it is made until `close`."""
+class LoopbackServer(ThreadingTCPServer):
+    """Serves from the moment it is made until `close`.
 
+    It is no `HTTPServer`, which looks its own name up: on macOS that can take half a minute.
+    """
+
+    allow_reuse_address = True
+    daemon_threads = True
     request_queue_size = 256
 
     def __init__(self, handler: Handler, *, port: int = 0, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", port), _Exchange)
+        self.server_port: int = self.socket.getsockname()[1]
         self.handler = handler
         self.connections: set[socket.socket] = set()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        self._is_closing = False
+        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+        self._acceptor.start()
+
+    def _accept(self) -> None:
+        while not self._is_closing:
+            self.handle_request()
+
+    def verify_request(self, request: object, client_address: object) -> bool:
+        return not self._is_closing
 
     def close(self) -> None:
-        self.shutdown()
+        if self._is_closing:
+            return
+        self._is_closing = True
+        # A last connection ends the wait for one at once, where `shutdown` would wait for the next poll.
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.server_port)):
+            self._acceptor.join()
         self.server_close()
         for connection in list(self.connections):
             with suppress(OSError):

@@ -18,6 +18,8 @@ from tests.programs import stand_in
 from tests.relay import relay
 from tests.world import comment, only
 
+pytestmark = pytest.mark.over_http
+
 
 def write_hosts(text, encoding="utf-8"):
     path = Path.home() / ".config" / "gh" / "hosts.yml"

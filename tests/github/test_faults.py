@@ -32,6 +32,7 @@ def always(world, response, ending=""):
         (None, "No answer"),
     ],
 )
+@pytest.mark.over_http
 def test_each_refusal_has_its_own_message_and_stores_nothing(world, home, response, says):
     always(world, response)
     with pytest.raises(T3pollError, match=says):

@@ -102,11 +102,15 @@ class GitHubSimulator:
 
     def handle(self, request: Request) -> Response | None:
         # The reply shows the state at the middle of the round trip.
-        time.sleep(self.latency / 2)
+        self._travel()
         response = self.intercept(request, self._answer) if self.intercept else self._answer(request)
         self.served.append(Served(self._clock(), request.path, response.status if response else 0))
-        time.sleep(self.latency / 2)
+        self._travel()
         return response
+
+    def _travel(self) -> None:
+        if self.latency:  # Even a sleep of no length gives the processor away.
+            time.sleep(self.latency / 2)
 
     def _answer(self, request: Request) -> Response:
         path = request.path.removeprefix("/api/v3").removeprefix("/api")
