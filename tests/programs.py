@@ -10,6 +10,8 @@ from zipfile import ZipFile
 
 import pytest
 
+needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="Windows only kills, and sends no signals")
+
 _MACHINES_PATH = os.environ.get("PATH")  # Read before any test has replaced it.
 _SHEBANG = f"#!{sys.executable} -ISXutf8\n"
 _AS_ON_POSIX = """\

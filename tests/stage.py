@@ -113,13 +113,18 @@ class Stage(ExitStack):
     def consumers(self):
         found, parents = [], set()
         for process in psutil.process_iter():
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 is_consumer = {"consume", "tasks.huey"} & set(process.cmdline())
                 if is_consumer and process.environ().get("T3POLL_HOME") == str(self.home):
                     parents.add(process.ppid())
                     found.append(process)
         # On Windows a command and a virtual environment's Python are launchers, which wait for the real one.
         return [process for process in found if process.pid not in parents]
+
+    def consumer_in(self, child):
+        """The pid of the consumer that this command is, or has launched."""
+        root = psutil.Process(child.pid)
+        return until(lambda: [p.pid for p in self.consumers() if root in (p, *p.parents())])[0]
 
     def kill_consumer(self):
         for process in self.consumers():

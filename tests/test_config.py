@@ -8,6 +8,7 @@ from t3poll.agents.settings import AgentSettings
 from t3poll.cli.config import command
 from t3poll.service.settings import change_settings
 from t3poll.support.errors import T3pollError
+from tests.permissions import needs_links, open_to_others
 
 SAMPLE = """\
 # Mine.
@@ -141,11 +142,12 @@ def test_secret_comes_from_stdin_and_shows_only_when_named():
     shown = [run("set", key, "-", stdin="sk-secret\r\n"), run(), run("get", "providers.claude.environment")]
     assert all("API_KEY" in str(result) and "sk-secret" not in str(result) for result in shown)
     assert run("get", key) == "sk-secret"
-    assert config.path().stat().st_mode & 0o077 == 0
+    assert not open_to_others(config.path())
     run("unset", key)
     assert "API_KEY" not in config.path().read_text()
 
 
+@needs_links
 def test_linked_file_is_changed_at_its_target(tmp_path, home):
     home.mkdir()
     (tmp_path / "dotfile").write_text(SAMPLE)

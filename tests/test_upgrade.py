@@ -22,7 +22,7 @@ from tests.stage import STOCK_CONSUMER, Stage, command_in
 from tests.waiting import until
 from tests.world import comment, green, job, op, run, running
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for an agent CLI is a script")
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="0.1.0 finds no agent CLI on Windows")
 
 RELEASE = "92e03cde3e07f130ddcb5a0258fdea809cf59f9f"
 # Runs an installed script with the wall clock ahead, past the rules' wait for later failures.

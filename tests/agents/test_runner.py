@@ -1,18 +1,22 @@
 import json
 import os
+import time
 import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from t3poll.agents import child
+from t3poll.agents import child, runner
 from t3poll.agents.availability import default_provider, prepare, survey
 from t3poll.agents.registry import adapter_for
 from t3poll.agents.settings import AgentSettings
 from t3poll.service.settings import change_settings
 from t3poll.support.errors import T3pollError
 from tests.agents.support import fake, outline, turn
+from tests.permissions import needs_links
+from tests.programs import stand_in
 from tests.waiting import until
 
 REPORT = """
@@ -23,13 +27,20 @@ open(os.environ["HOME"] + "/report", "w").write(json.dumps(report))
 
 # A command in a process group of its own, as agents start them, which also ignores SIGTERM.
 STUBBORN_TREE = """
-import signal
+import subprocess
 begin()
-if not os.fork():
-    os.setsid()
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    text(f"{os.getppid()} {os.getpid()}")
+deaf = "import signal as s, time; s.signal(s.SIGTERM, s.SIG_IGN); print(flush=True); time.sleep(60)"
+words = [sys.executable, "-IS", "-c", deaf]
+command = subprocess.Popen(words, stdout=subprocess.PIPE, start_new_session=True)
+command.stdout.readline()
+text(f"{os.getpid()} {command.pid}")
 time.sleep(60)
+"""
+
+LEAVES_ONE_RUNNING = """
+import subprocess
+left = subprocess.Popen([sys.executable, "-IS", "-c", "import time; time.sleep(60)"], stdout=sys.stdout)
+begin(); text(str(left.pid)); done()
 """
 
 
@@ -77,12 +88,14 @@ def test_session_id_cannot_be_a_flag_or_a_path(session):
 def test_whole_process_tree_ends(how, monkeypatch):
     monkeypatch.setattr(child, "_PATIENCE_BEFORE_KILL", 0.05)
     fake(STUBBORN_TREE)
-    run = turn(timeout=0.7 if how == "timeout" else 60)
+    run = turn(timeout=600)
     events = run.events()
     next(events)
     tree = [psutil.Process(int(pid)) for pid in next(events).text.split()]
     if how == "cancelled":
         run.cancel()
+    if how == "timeout":
+        monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 600))
     if how == "failed":
         tree[0].kill()
     if how == "abandoned":
@@ -94,7 +107,7 @@ def test_whole_process_tree_ends(how, monkeypatch):
 
 def test_turn_ends_though_something_left_running_holds_the_pipe(monkeypatch):
     monkeypatch.setattr(child, "_PATIENCE_AFTER_EXIT", 0.1)
-    fake("begin()\nif pid := os.fork(): text(str(pid)); done()\nelse: time.sleep(60)")
+    fake(LEAVES_ONE_RUNNING)
     _, text, last = turn().events()
     left = psutil.Process(int(text.text))
     assert last.type == "done" and child.is_alive(left)
@@ -193,6 +206,7 @@ def test_settings_reach_the_cli_and_another_sessions_variables_do_not(monkeypatc
     assert started_with("cursor")["env"]["CURSOR_API_ENDPOINT"] == "https://cursor.example.com"
 
 
+@needs_links
 def test_shadow_home_shares_threads_but_not_the_sign_in():
     shared, shadow = Path.home() / ".codex", Path.home() / "second"
     shared.mkdir()
@@ -208,7 +222,7 @@ def test_shadow_home_shares_threads_but_not_the_sign_in():
 
 def test_survey_tells_ready_from_missing_and_disabled(tmp_path):
     fake("", "codex")
-    fake("", "opencode").rename(tmp_path / "my opencode")
+    stand_in(tmp_path / "my opencode", "")
     settings = change_settings(
         {"providers.codex.enabled": False, "providers.opencode.binary": str(tmp_path / "my opencode")}
     )
@@ -225,7 +239,7 @@ def test_survey_tells_ready_from_missing_and_disabled(tmp_path):
 
 
 def test_cli_in_the_open_folder_is_never_run(monkeypatch):
-    fake("").rename("claude")
+    stand_in(Path.cwd() / "claude", "")
     monkeypatch.setenv("PATH", os.pathsep.join([".", ""]))
     with pytest.raises(T3pollError, match="Claude Code was not found"):
         prepare("claude", AgentSettings.load())

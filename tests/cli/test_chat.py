@@ -20,18 +20,20 @@ from t3poll.service.chat import Conversation
 from t3poll.service.settings import change_settings
 from t3poll.support.errors import T3pollError
 from tests.agents.support import fake
+from tests.programs import needs_signals
 
 ECHO = """
 resumed = sys.argv[-1] if "--resume" in sys.argv else None
 prompt = prompt()
 begin(resumed or "s-" + prompt[:5].strip()); text(f"{prompt} in {resumed}"); done()
 """
+HANDLED = ("SIGINT", "SIGTERM", "SIGHUP")
 REPORT_PERMISSIONS = 'open("permissions", "w").write(" ".join(sys.argv))'
 
 
 @pytest.fixture(autouse=True)
 def own_signal_handlers():
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    usual = {number: signal.getsignal(number) for number in signal.Signals if number.name in HANDLED}
     yield
     for number, handler in usual.items():
         signal.signal(number, handler)
@@ -80,6 +82,7 @@ def test_users_own_mode_argument_stands():
     assert re.findall(r"--permission-mode\S*", Path("permissions").read_text()) == ["--permission-mode=plan"]
 
 
+@needs_signals
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_signal_to_the_chat_ends_the_cli(number, t3poll_command):
     fake("begin(str(os.getpid())); time.sleep(60)")

@@ -10,6 +10,7 @@ import pytest
 
 import t3poll
 from t3poll.engine import consumer
+from tests.permissions import needs_links
 from tests.stage import STOCK_CONSUMER, command_in, copy_of
 from tests.waiting import until
 from tests.world import comment
@@ -86,12 +87,13 @@ def test_open_server_goes_by_its_code_on_disk_after_a_downgrade(stage, install):
 
 def test_consumer_in_the_foreground_gives_way_only_to_a_newer_version(stage, install):
     stock = stage.start("tasks.huey", command=[STOCK_CONSUMER])
-    until(lambda: stage.run("list")["worker"]["pid"] == stock.pid)
-    assert start_from(stage, install("later")) == {"pid": stock.pid, "version": t3poll.__version__}
+    pid = until(lambda: stage.run("list")["worker"]["pid"])
+    assert pid == stage.consumer_in(stock)
+    assert start_from(stage, install("later")) == {"pid": pid, "version": t3poll.__version__}
     assert replaced_from(stage, install("newer", "99.0.0"))["version"] == "99.0.0"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it links to the interpreter")
+@needs_links
 def test_consumer_whose_interpreter_was_removed_is_replaced(stage, install, tmp_path):
     packages, environment = install("checkout"), tmp_path / "environment"
     environment.symlink_to(sys.prefix)

@@ -1,5 +1,6 @@
 """Clocks, clients that race, and upgrades."""
 
+import signal
 import time
 from datetime import UTC, datetime
 
@@ -8,10 +9,10 @@ def sleep_and_clock_set_back(trial):
     trial.watch(None, "--interval", "2")
     consumer = trial.with_movable_clock()
     for hours in (9, -3, -0.01):
-        consumer.send_signal(19)  # SIGSTOP
+        consumer.send_signal(signal.SIGSTOP)
         trial.move_clock(hours * 3600)
         trial.post()
-        consumer.send_signal(18)
+        consumer.send_signal(signal.SIGCONT)
         trial.delivered()
 
 

@@ -1,16 +1,13 @@
 """The quick cases, at a small scale. `python -m proof.faults` runs all of them in full."""
 
-import sys
-
 import pytest
 
 from tests.faults import clients, crashes, servers
 from tests.faults.trial import Product, try_case
 from tests.stage import INSTALLED
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
 
-
+@pytest.mark.real_time
 @pytest.mark.parametrize(
     ("case", "protocol"),
     [

@@ -3,7 +3,6 @@
 import itertools
 import random
 import re
-import stat
 import subprocess
 import time
 from collections import Counter
@@ -11,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from t3poll.support.files import write_private
+from tests.permissions import open_to_others
 from tests.stage import Stage, copy_of
 from tests.waiting import until
 
@@ -24,7 +24,7 @@ class Product:
 
     @classmethod
     def installed_as(cls, command: Path) -> "Product":
-        python = command.with_name("python")
+        python = command.with_stem("python")
         find = "import t3poll; print(t3poll.__path__[0])"
         return cls(
             python, Path(subprocess.check_output([python, "-I", "-c", find], text=True).strip()).parent
@@ -131,10 +131,8 @@ class Trial(Stage):
         self.run("queue")
         places = {"output": "".join(self.printed), "a message": "".join(self.t3.messages(self.thread))}
         places["the consumer's command line"] = str([process.cmdline() for process in self.consumers()])
-        found = []
-        for path in (self.home, *self.home.rglob("*")):
-            if path.exists() and stat.S_IMODE(path.stat().st_mode) & 0o077:
-                found.append(f"{path.name} is open to others")
+        found = [f"{path.name} is open to others" for path in open_to_others(self.home)]
+        for path in self.home.rglob("*"):
             if path.is_file() and path.parent.name != "github":
                 places[path.name] = path.read_bytes().decode(errors="replace")
         return found + [

@@ -6,8 +6,6 @@ Until the newest format is released, `python -m tests.ledger.test_formats` write
 import json
 import os
 import sqlite3
-import stat
-import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -21,6 +19,8 @@ from t3poll.ledger.migrations import MIGRATIONS
 from t3poll.news.items import Label
 from t3poll.service.list import list_watches
 from t3poll.support.errors import T3pollError
+from t3poll.support.files import private_file
+from tests.permissions import open_to_others
 from tests.world import World, comment, only
 
 FORMATS = Path(__file__).parent / "formats"
@@ -135,12 +135,11 @@ def test_damaged_cache_is_begun_again(home, world):
     assert "alice" in only(world.step(comment("c")))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="no permission bits")
 def test_state_is_private_and_the_typescript_programs_is_left_alone(home, world):
     world.watch()
-    (home / "state.sqlite").touch(mode=0o600)
+    private_file(home / "state.sqlite")
     world.step(comment("c"))
-    assert [path for path in (home, *home.rglob("*")) if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+    assert open_to_others(home) == []
     assert (home / "state.sqlite").read_bytes() == b""
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from t3poll.service.settings import change_settings
 from t3poll.sidebar import store
+from tests.permissions import needs_links, open_to_others
+from tests.programs import needs_signals
 from tests.sidebar.window import calls, go
 from tests.waiting import until
 
@@ -96,7 +98,7 @@ def test_key_that_a_tool_prints_is_neither_shown_nor_stored(open_window, home):
     journal = next(home.glob("sidebar/*/chat.jsonl"))
     assert window.rows[2]["output"] == "[hidden]"
     assert "sk-very-secret" not in journal.read_text() + json.dumps(window.replies)
-    assert journal.stat().st_mode & 0o077 == 0
+    assert not open_to_others(journal)
 
 
 def test_journal_torn_by_a_crash_keeps_the_rest(window, open_window, home):
@@ -112,6 +114,7 @@ def test_journal_torn_by_a_crash_keeps_the_rest(window, open_window, home):
     assert reopened.statuses() == ["failed"]
 
 
+@needs_links
 def test_chat_that_cannot_be_saved_goes_on_and_is_saved_later(window, open_window, home):
     journal = next(home.glob("sidebar/*/chat.jsonl"))
     journal.unlink()
@@ -151,7 +154,10 @@ def test_extension_of_another_version_is_told_to_reinstall(open_window):
     assert "t3poll sidebar install" in open_window(version="0.0.1").state["problem"]
 
 
-@pytest.mark.parametrize("leave", [lambda process: process.stdin.close(), subprocess.Popen.terminate])
+@pytest.mark.parametrize(
+    "leave",
+    [lambda process: process.stdin.close(), pytest.param(subprocess.Popen.terminate, marks=needs_signals)],
+)
 def test_process_takes_its_turn_with_it(leave, folder, t3poll_command, open_window):
     hello = {"type": "hello", "folder": str(folder), "editor": {}, "version": "0.0.0"}
     command = [t3poll_command, "sidebar", "serve"]

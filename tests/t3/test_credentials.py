@@ -1,5 +1,4 @@
 import json
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,6 +7,7 @@ from t3poll.destinations import registry
 from t3poll.destinations.protocol import Accepted
 from t3poll.support.errors import T3pollError
 from t3poll.t3.credentials import credential_path, stored_credential
+from tests.permissions import open_to_others
 from tests.t3.support import Courier, bind
 
 DAY = 86_400
@@ -28,9 +28,8 @@ def test_token_can_only_read_and_operate(simulator, t3_home, courier):
     assert token not in json.dumps(courier.address.route) + repr(stored_credential(t3_home))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no permission bits")
 def test_token_is_private_on_disk(home, courier):
-    assert {path.stat().st_mode & 0o777 for path in [home, *home.rglob("*")]} == {0o600, 0o700}
+    assert any(home.glob("credentials/*.json")) and not open_to_others(home)
 
 
 def test_ten_callers_together_issue_one_token(simulator, t3_home):
@@ -92,9 +91,10 @@ def test_token_with_wider_rights_is_not_kept(simulator, t3_home, monkeypatch):
     assert not credential_path(t3_home).exists()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the CLI is a shell script")
 def test_failing_cli_is_reported_without_its_output(simulator, t3_home):
-    (t3_home / "bin" / "t3").write_text("#!/bin/sh\necho hush-hush; echo hush-hush >&2; exit 3\n")
+    (launcher,) = (t3_home / "bin").iterdir()
+    first_line = "@echo off" if launcher.suffix == ".cmd" else "#!/bin/sh"
+    launcher.write_text(f"{first_line}\necho hush-hush\necho hush-hush >&2\nexit 3\n")
     with pytest.raises(T3pollError, match="exit status 3") as failure:
         bind(simulator.add_thread())
     assert "hush-hush" not in str(failure.value)

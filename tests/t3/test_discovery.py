@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,6 +15,7 @@ from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
 from t3poll.t3.discovery import discover
 from t3poll.t3.processes import matching_cli, own_command
+from tests.permissions import needs_links
 from tests.t3.support import Courier, bind
 
 
@@ -106,7 +106,7 @@ def test_each_layout_is_its_own_cli(tmp_path, executable, arguments, script):
     assert matching_cli(own_command(executable, arguments, tmp_path), tmp_path) == (executable, *scripts)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="npm makes no links there")
+@needs_links
 def test_npm_link_leads_to_the_script(tmp_path):
     script = tmp_path / "node_modules" / "t3" / "dist" / "bin.mjs"
     (tmp_path / "t3").symlink_to(script)

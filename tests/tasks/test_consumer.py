@@ -1,6 +1,8 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.stage import STOCK_CONSUMER
 from tests.waiting import until
 from tests.world import comment, op
@@ -29,7 +31,7 @@ def test_stock_consumer_takes_over_does_the_work_and_stays(stage):
     assert "Merged" in stage.messages(1)[0]
     second = stage.start("tasks.huey", command=[STOCK_CONSUMER])
     assert "already runs in the foreground" in stage.finish(second)[1]
-    assert stage.run("list")["worker"]["pid"] == stock.pid
+    assert stage.run("list")["worker"]["pid"] == stage.consumer_in(stock)
     stock.terminate()
     stock.wait(20)
 
@@ -41,6 +43,7 @@ def test_consumer_is_detached_and_holds_no_secret_of_its_starter(stage):
     assert not {stage.github.token, stage.t3.url} & {*consumer.environ().values(), *consumer.cmdline()}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows removes no folder that is in use")
 def test_consumer_leaves_when_its_state_folder_is_removed(stage):
     stage.watch()
     stage.home.rename(stage.folder / "elsewhere")

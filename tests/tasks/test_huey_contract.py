@@ -35,8 +35,8 @@ def test_each_connection_comes_from_create_connection(huey):
 
 
 def test_tables_and_json_show_a_tasks_argument_and_priority(huey):
-    schedule(huey, "usual", 100)
-    schedule(huey, "urgent", 200, priority=1)
+    schedule(huey, "usual", 100_000)
+    schedule(huey, "urgent", 200_000, priority=1)
     assert [argument for argument, _ in huey.storage.contents()] == ["usual", "urgent"]
     huey.storage.enqueue_scheduled(naive_utc(10**6))
     assert [task.args[0] for task in huey.pending()] == ["urgent", "usual"]

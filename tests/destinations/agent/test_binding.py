@@ -28,6 +28,7 @@ from tests.destinations.agent.sessions import (
     calls,
     go,
 )
+from tests.permissions import open_to_others
 from tests.waiting import until
 
 
@@ -57,7 +58,7 @@ def test_address_has_the_sessions_own_folder_and_mode_and_no_secret(kind, mode, 
     assert (address.kind, address.name) == ("agent", session.name)
     assert (address.route["folder"], address.route["mode"]) == (str(session.folder), mode)
     assert "sk-very-secret" not in json.dumps(address.route)
-    assert not any(path.stat().st_mode & 0o077 for path in home.rglob("*"))
+    assert not open_to_others(home)
 
 
 def test_session_is_the_same_however_it_is_typed():

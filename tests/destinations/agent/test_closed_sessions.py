@@ -3,13 +3,14 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import pytest
 
-from t3poll.agents import state_files
+from t3poll.agents import running, state_files
 from t3poll.agents.availability import prepare
 from t3poll.agents.child import is_alive
 from t3poll.agents.settings import AgentSettings
@@ -45,19 +46,20 @@ from tests.waiting import until
 
 def kill(*processes):
     for each in processes:
-        each.kill()
+        with suppress(psutil.NoSuchProcess):  # It may have gone with the one before.
+            each.kill()
     until(lambda: not any(map(is_alive, processes)))
 
 
 def guard_of(follower):
-    """Windows has none, and neither had version 0.1.0."""
-    (guard,) = (child for child in follower.children() if child.cmdline()[0] == "/bin/sh")
+    """Version 0.1.0 had none."""
+    (guard,) = (each for each in follower.children(recursive=True) if running.__name__ in each.cmdline())
     return guard
 
 
 def cli_and_follower():
     cli = psutil.Process(until(calls)[-1]["pid"])
-    return cli, cli.parent()
+    return cli, next(each for each in cli.parents() if "c1" in each.cmdline())
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from t3poll.destinations.t3 import T3Thread
 from t3poll.service.threads import list_threads
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
+from tests.permissions import open_to_everyone
 from tests.programs import stand_in
 from tests.t3.support import PR, bind
 
@@ -119,10 +121,9 @@ def test_bad_token_file_is_named_with_the_cause(simulator, token_file, saved, en
     assert cause in message and str(token_file) in message and simulator.token not in message
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no permission bits")
 def test_token_that_others_can_read_is_refused(token_file):
-    token_file.chmod(0o644)
-    assert "chmod 600" in refusal("thread")
+    open_to_everyone(token_file)
+    assert re.search("Other users have access .* Run `(chmod 600|icacls)", refusal("thread"))
 
 
 def test_route_holds_absolute_paths_and_no_secret(simulator, token_file, monkeypatch):

@@ -9,6 +9,7 @@ from t3poll.ledger import watches
 from t3poll.ledger.database import open_ledger
 from t3poll.simulator.github import GitHubSimulator
 from t3poll.support import clock
+from t3poll.support.files import write_private
 from tests.service.setup.support import CODEX, SETTINGS, files, save, switch
 
 
@@ -104,8 +105,7 @@ def test_the_credential_is_checked_and_never_issued(doctor, t3poll, t3):
 
 
 def test_a_token_file_that_cannot_operate_is_a_fault(doctor, t3, monkeypatch):
-    path = save("token", t3.issue_token("orchestration:read"))
-    path.chmod(0o600)
+    write_private(path := Path.home() / "token", t3.issue_token("orchestration:read"))
     monkeypatch.setenv("T3POLL_TOKEN_FILE", str(path))
     assert doctor("credential").startswith("fault: T3 refuses the token")
 

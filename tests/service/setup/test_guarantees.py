@@ -1,11 +1,7 @@
-import sys
 from pathlib import Path
 
-import pytest
-
+from tests.permissions import needs_links, open_to_everyone, open_to_others
 from tests.service.setup.support import CODEX, SETTINGS, files, load, save, text
-
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="modes and links")
 
 
 def test_a_dry_run_writes_nothing_and_gets_no_credential(setup, t3, tmp_path):
@@ -27,11 +23,10 @@ def test_without_t3_the_error_points_to_the_agents(setup):
     assert "--agent" in setup().refusal
 
 
-@posix_only
 def test_backups_are_exact_and_private(setup):
-    save(CODEX, "\ufeff# é\r\n").chmod(0o644)
+    open_to_everyone(save(CODEX, "\ufeff# é\r\n"))
     [backup] = map(Path, setup("--agent", "codex").result["backups"])
-    assert (text(backup), backup.stat().st_mode & 0o777) == ("\ufeff# é\r\n", 0o600)
+    assert text(backup) == "\ufeff# é\r\n" and not open_to_others(backup)
     assert setup("--agent", "codex").result["backups"] == []
     assert (Path.home() / CODEX).stat().st_mode & 0o777 == 0o644
 
@@ -43,7 +38,7 @@ def test_only_the_first_and_the_latest_backups_stay(setup):
     assert sorted(own.parent.glob("*.bak")) == sorted(map(Path, [own, *made[0], *made[-1]]))
 
 
-@posix_only
+@needs_links
 def test_a_linked_file_is_edited_at_its_target(setup):
     target = save("dotfiles/codex", "")
     link = Path.home() / CODEX

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from t3poll.support.files import write_private
 from tests.programs import stand_in
 from tests.service.setup.support import CODEX, SETTINGS, entry_name, files, load, save, switch, text
 
@@ -292,8 +293,7 @@ def test_nothing_is_written_without_a_credential(setup, t3):
 
 def test_a_token_file_is_used_and_only_its_path_is_stored(setup, t3, monkeypatch):
     t3.pairing_credential = "another"
-    path = save("my token", t3.token)
-    path.chmod(0o600)
+    write_private(path := Path.home() / "my token", t3.token)
     monkeypatch.setenv("T3POLL_TOKEN_FILE", str(path))
     assert setup().result["applied"]
     assert load(CODEX)["mcp_servers"][entry_name()]["env"]["T3POLL_TOKEN_FILE"] == str(path)
