@@ -47,9 +47,9 @@ def npm_package(name: str, version: str, *, run_scripts: bool = True) -> Path:
     return prefix / "node_modules" / name
 
 
-def conda_package(name: str, version: str) -> Path:
+def conda_package(name: str, version: str, *, platform: str | None = None) -> Path:
     """The folder of this conda-forge package's programs, which is installed on first use."""
-    prefix = CACHE / "conda" / f"{name}@{version}"
+    prefix = CACHE / "conda" / "@".join(filter(None, (name, version, platform)))
     prefix.parent.mkdir(parents=True, exist_ok=True)
     complete = prefix / "complete"
     with locked(prefix.parent / "lock", patience=INSTALL_SECONDS):
@@ -57,7 +57,12 @@ def conda_package(name: str, version: str) -> Path:
             print(f"Installing {name} {version}", flush=True)
             shutil.rmtree(prefix, ignore_errors=True)
             wanted = ["--override-channels", "--channel", "conda-forge", f"{name}={version}"]
-            subprocess.run([_tool("micromamba"), "create", "-qy", "--prefix", prefix, *wanted], check=True)
+            wanted += ["--platform", platform] if platform else []
+            subprocess.run(
+                [_tool("micromamba"), "create", "-qy", "--prefix", prefix, *wanted],
+                env=os.environ | {"CONDA_OVERRIDE_WIN": "10"},  # The version that Windows' packages are told.
+                check=True,
+            )
             complete.touch()
     return prefix / "bin"
 
@@ -102,6 +107,10 @@ def options(description: str | None) -> argparse.ArgumentParser:
     beside_python = Path(sys.executable).parent / "t3poll"
     parser.add_argument("--t3poll", type=Path, default=beside_python, help="the t3poll command to test")
     return parser
+
+
+def is_inside() -> bool:
+    return _INSIDE in os.environ
 
 
 def enter(t3poll: Path, *, tools: tuple[str, ...] = ()) -> Sandbox:

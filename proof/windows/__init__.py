@@ -1,0 +1,1 @@
+"""t3poll on Windows' own Python, under Wine."""
