@@ -48,7 +48,9 @@ class Night:
             pull, folder = forge.open_pull(number, trouble.files)
             self.folders[trouble.name], prompt = folder, f"Your task is number {number}."
             if trouble.agent.startswith("t3:"):
-                thread = add_thread(self.t3, trouble.agent[3:], folder)
+                mode = "full-access" if trouble.agent == "t3:codex" else "approval-required"
+                _set_rule(folder, allow="Bash")
+                thread = add_thread(self.t3, trouble.agent[3:], folder, mode)
                 self.t3.say(thread, prompt)
                 until(lambda thread=thread: self.t3.status(thread) == "ready", "the first turn", 300)
                 destination = ("--thread", thread)
@@ -59,16 +61,11 @@ class Night:
 
     def make_trouble(self) -> None:
         folders, run = self.folders, self.machine.run
-        (folders["a denied push"] / ".claude").mkdir()
-        self._deny_rule.write_text(json.dumps({"permissions": {"deny": ["Bash(git push:*)"]}}))
+        _set_rule(folders["a denied push"], deny="Bash(git push:*)")
         run("git", "switch", "-qc", "something-else", folder=folders["a switched branch"])
         (folders["a switched branch"] / "unfinished.txt").write_text("half a thought\n")
         shutil.rmtree(folders["a deleted worktree"])
         self.forge.base_job("failure")
-
-    @property
-    def _deny_rule(self) -> Path:
-        return self.folders["a denied push"] / ".claude" / "settings.local.json"
 
     def pass_the_night(self, seconds: float) -> None:
         """Nothing here calls t3poll, since that would start a consumer."""
@@ -129,7 +126,7 @@ class Night:
 
     def mend_in_the_morning(self) -> None:
         machine = self.machine
-        self._deny_rule.unlink()
+        _set_rule(self.folders["a denied push"])
         denied = next(each for each in self.notices() if each["kind"] == "denied")
         said = machine.t3poll(*denied["command"].split()[1:])["message"]
         check(said.startswith("Woke"), f"`{denied['command']}` wakes the agent", said)
@@ -140,6 +137,13 @@ class Night:
         check(
             len(self.notices()) == sum(bool(each.kind) for each in TROUBLES), "once mended, both are merged"
         )
+
+
+def _set_rule(folder: Path, **rules: str) -> None:
+    """One of the user's own, for Claude Code in that folder."""
+    (folder / ".claude").mkdir(exist_ok=True)
+    permissions = {kind: [rule] for kind, rule in rules.items()}
+    (folder / ".claude" / "settings.local.json").write_text(json.dumps({"permissions": permissions}))
 
 
 def main() -> None:

@@ -39,7 +39,7 @@ class Forge:
         program(machine.sandbox.programs / "gh", _GH.replace("URL", repr(LoopbackServer(self._gh).url)))
         machine.run("git", "init", "-q", "-b", "main")
         machine.run("git", "remote", "add", "origin", REMOTE)
-        self.commit(machine.project, {"shared.txt": "first\n"})
+        self.commit(machine.project, {"shared.txt": "first\n", ".gitignore": ".claude/\n"})
         threading.Thread(target=self._run_ci, daemon=True).start()
 
     def commit(self, folder: Path, files: dict[str, str | None]) -> None:

@@ -85,7 +85,7 @@ class GoalWaiter:
     def _when_sure(self, watch: Watch, situation: Situation) -> float | None:
         """None if that is so already."""
         # The rules make sure of each later pass. The first may be just that of the quickest check.
-        settled_at = situation.ci_moved_at - watch.clock_offset + watch.options.busy_gap / 2
+        settled_at = situation.ci_moved_at - watch.clock_offset + watch.options.busy_gap
         if situation.ci == "passed" and watch.judged_at == watch.created_at < settled_at:
             return settled_at
         with suppress(T3pollError, OSError):

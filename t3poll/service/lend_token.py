@@ -3,7 +3,12 @@
 from contextlib import closing, suppress
 
 from t3poll.github.access import Access
+from t3poll.github.client import Client
+from t3poll.github.failures import Unreadable
+from t3poll.github.reader import Reader, read_pull
+from t3poll.github.reference import stored_reference
 from t3poll.ledger import transitions, watches
+from t3poll.ledger.cache import Cache
 from t3poll.ledger.database import Database
 from t3poll.ledger.watches import Watch
 from t3poll.support import clock
@@ -32,11 +37,6 @@ def _offer_token(ledger: Database, host: str, failing: list[Watch]) -> None:
 
 def _can_read(access: Access, watch: Watch) -> bool:
     """Better than the watch's own token can. Two that fail alike would end each other's backoff."""
-    from t3poll.github.client import Client
-    from t3poll.github.failures import Unreadable
-    from t3poll.github.reader import Reader, read_pull
-    from t3poll.github.reference import stored_reference
-    from t3poll.ledger.cache import Cache
 
     cache = Cache()
     with closing(cache.database), closing(Client(access, cache)) as client:
