@@ -10,6 +10,7 @@ import psutil
 
 from proof import agents_chats
 from proof.agents_stage import CLIS, TOOLS, Stage, comment, install, opening
+from proof.agents_unattended import unattended_wake
 from proof.sandbox import check, enter, install_node, options, until
 from proof.scripted_model import Say, Shell, Write
 from t3poll.simulator.github import Pull
@@ -206,13 +207,13 @@ def open_session_without_daemon(stage: Stage, provider: str) -> None:
 
 def cases_of(provider: str) -> list[Callable[[Stage, str], None]]:
     if provider not in MODES:
-        return agents_chats.cases_of(provider)
+        return [*agents_chats.cases_of(provider), unattended_wake]
     own = {
         "claude": [claude_keeps_its_tool_rules, claude_holds_the_wake],
         "codex": [codex_closes_on_a_queued_wake, open_session_without_daemon],
     }
     wakes = [closed_session, mode_is_never_widened, consumer_killed_mid_turn, watch_from_the_agents_shell]
-    return [*wakes, *agents_chats.cases_of(provider), *own.get(provider, []), open_session]
+    return [*wakes, *agents_chats.cases_of(provider), *own.get(provider, []), unattended_wake, open_session]
 
 
 def main() -> None:
