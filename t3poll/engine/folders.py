@@ -31,9 +31,9 @@ def look_at_folder(destination: Destination, waking: Sequence[Watch]) -> FolderL
         checkout = Checkout(folder)
         for watch, branch in branches:
             repository = stored_reference(watch.url).repository
-            if checkout.is_on(branch, watch.number, watch.head) or not checkout.may_hold(
-                repository, watch.head
-            ):
+            if checkout.is_on(branch, watch.number, watch.head):
+                continue
+            if not checkout.is_of(repository, branch, watch.head):
                 continue
             instead = (
                 f"on {quoted(checkout.branch) if checkout.branch else 'no branch'}, not on {quoted(branch)}"

@@ -109,11 +109,13 @@ class Checkout:
         rebased = [note.read_text(encoding="utf-8").strip() for note in notes if note.exists()]
         return f"refs/heads/{branch}" in rebased or self.commit("HEAD") == head
 
-    def may_hold(self, repository: Repository, head: str) -> bool:
-        """False for what is no checkout, or is plainly one of another repository."""
-        names = {each.name.lower() for each in self.repositories}
-        is_related = not names or repository.name.lower() in names or self.commit(head)
-        return bool(is_related and self.commit("HEAD"))
+    def is_of(self, repository: Repository, branch: str, head: str) -> bool:
+        """Whether anything ties it to that pull request. A fork keeps the name, and a mirror the branch."""
+        if self.repositories:
+            is_named = repository.name.lower() in {each.name.lower() for each in self.repositories}
+        else:
+            is_named = bool(self._git("for-each-ref", f"refs/heads/{branch}", f"refs/remotes/*/{branch}"))
+        return is_named or bool(self.commit(head))
 
     @cached_property
     def worktrees(self) -> dict[str, str]:

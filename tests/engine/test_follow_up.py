@@ -334,6 +334,13 @@ class TestFolder:
         Path("draft.py").touch()
         assert "folder" not in woken_by(world, comment("c"))
 
+    def test_checkout_with_no_remote_counts_only_if_it_has_the_branch(self, world, git):
+        git("switch", "-c", "other")
+        git("remote", "remove", "origin")
+        assert "folder" in woken_by(world, comment("c"))
+        git("branch", "-D", "feature-12")
+        assert "folder" not in only(world.step(comment("d"), seconds=SLOW / 4))
+
     def test_hold_of_one_pull_request_keeps_back_neither_another_nor_the_end(self, world, git):
         Path("draft.py").touch()
         second = world.github.add_pull(13)
