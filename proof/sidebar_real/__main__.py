@@ -51,6 +51,9 @@ def main() -> None:
         try:
             for scene in SCENES:
                 scene(story)
+        except BaseException:
+            print(story.stage.watch_of(story.pull))
+            raise
         finally:
             story.editor.page.screenshot(path=SCREENSHOTS / "last.png")
             print(f"Screenshots are in {SCREENSHOTS}")

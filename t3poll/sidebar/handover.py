@@ -18,7 +18,7 @@ from t3poll.service.chat import Answer
 from t3poll.sidebar import journal
 from t3poll.sidebar.journal import JournalEntry
 from t3poll.sidebar.turns import OwnTurn
-from t3poll.support.files import write_private
+from t3poll.support.files import read_private, write_private
 from t3poll.support.locks import Lock
 
 GRACE = 60.0
@@ -40,7 +40,7 @@ class _Mailbox:
 
     def take(self) -> Iterator[Any]:
         for path in sorted(self._folder.glob("[0-9]*.json")):
-            message = json.loads(path.read_bytes())
+            message = json.loads(read_private(path))
             path.unlink()
             yield message
 
@@ -115,7 +115,7 @@ class AdoptedTurn:
 
     def questions(self) -> list[events.Approval]:
         try:
-            asked = map(events.from_json, json.loads(self._handover.questions.read_bytes()))
+            asked = map(events.from_json, json.loads(read_private(self._handover.questions)))
         except FileNotFoundError:
             return []
         return [

@@ -12,7 +12,7 @@ from t3poll.sidebar.journal import Journal, Prompt
 from t3poll.support import clock
 from t3poll.support.environment import state_home
 from t3poll.support.errors import T3pollError
-from t3poll.support.files import write_private
+from t3poll.support.files import read_private, write_private
 from t3poll.support.locks import Lock
 from t3poll.support.text import one_line
 
@@ -101,7 +101,7 @@ class ChatStore:
 
     def _read(self, name: str) -> str | None:
         try:
-            return (self._home / name).read_bytes().decode(errors="replace")
+            return read_private(self._home / name)
         except FileNotFoundError:
             return None
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from t3poll.agents.availability import survey
 from t3poll.agents.registry import PROVIDERS, adapter_for
 from t3poll.agents.settings import AgentSettings
+from t3poll.support.environment import activated_prefix
 
 _NAMED_PLACE = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:[:-]L?\d+)?|::[\w:\[\]-]+)?")
 _LONGEST_PATH = 500
@@ -52,13 +53,11 @@ class Workspace:
 
 def with_activated_environment(settings: AgentSettings, environ: Mapping[str, str]) -> AgentSettings:
     """The extension takes the project's environment off t3poll's PATH. The agent's commands get it back."""
-    if not (prefix := environ.get("VIRTUAL_ENV") or environ.get("CONDA_PREFIX")):
+    if not (prefix := activated_prefix(environ)):
         return settings
     entries = environ.get("PATH", "").split(os.pathsep)
-    folders = (Path(prefix, name) for name in ("bin", "Scripts"))
-    withheld = [
-        str(path) for path in folders if path.is_absolute() and path.is_dir() and str(path) not in entries
-    ]
+    folders = (prefix / name for name in ("bin", "Scripts"))
+    withheld = [str(path) for path in folders if path.is_dir() and str(path) not in entries]
     if not withheld:
         return settings
     # A CLI may look these up by name: its interpreter, its MCP server, and through that any CLI.

@@ -18,3 +18,8 @@ def path_variable(name: str, environ: Mapping[str, str] = os.environ) -> Path | 
 
 def state_home() -> Path:
     return path_variable("T3POLL_HOME") or Path.home() / ".local" / "share" / "t3poll"
+
+
+def activated_prefix(environ: Mapping[str, str]) -> Path | None:
+    """The folder of the Python environment that the user has activated."""
+    return path_variable("VIRTUAL_ENV", environ) or path_variable("CONDA_PREFIX", environ)

@@ -137,3 +137,10 @@ def test_any_acp_agent_is_prompted_only_in_a_mode_that_was_chosen():
 )
 def test_option_and_its_value_in_one_item_reach_the_cli_as_words(given, words):
     assert call_with(Claude(), *given)["argv"][1 : 1 + len(words)] == words
+
+
+def test_codex_keeps_an_activated_environment_by_using_no_login_shell(monkeypatch):
+    session = Codex()
+    assert "allow_login_shell" not in started_with(call_with(session))
+    monkeypatch.setenv("VIRTUAL_ENV", str(Path.cwd()))
+    assert '"allow_login_shell": false' in started_with(call_with(session))

@@ -39,6 +39,7 @@ from t3poll.agents.events import (
 )
 from t3poll.agents.rpc import CLIENT, Call, Dialogue, Refused, Respond, RpcAdapter
 from t3poll.agents.traces import json_object
+from t3poll.support.environment import activated_prefix
 from t3poll.support.errors import T3pollError
 from t3poll.support.files import private_folder
 
@@ -156,6 +157,8 @@ class Codex(RpcAdapter):
         """The approval policy is the user's own: Codex would save another to the thread."""
         turn = self.assignment
         config = options.configuration(self._options, options.home_of(turn.environment), turn.folder)
+        if activated_prefix(turn.environment):  # A login shell sets PATH anew, and so would deactivate it.
+            config.setdefault("allow_login_shell", False)
         if self.mode:
             sandbox, *extras = self.mode.split("+")
             config["sandbox_mode"] = (
