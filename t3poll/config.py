@@ -213,9 +213,9 @@ class _GitHub(Table):
 
 
 _WATCH_FIELDS: dict[str, Any] = {
-    "interval": (Time, Field("", description="A new watch's --interval. Unset, it is 60.")),
-    "for": (Time, Field("", description="A new watch's --for. Unset, it is 7d.")),
-    "remind": (Time, Field("", description="A new watch's --remind.")),
+    "interval": (Time, Field("", description="The gap between a new watch's polls. Unset, 60s.")),
+    "for": (Time, Field("", description="How long a new watch lasts. Unset, 7d.")),
+    "remind": (Time, Field("", description="Wake a new watch after this long with no wake.")),
     "mute": (Names, Field([], description="The kinds of news that never wake a new watch.")),
     "mute_authors": (Names, Field([], description="The logins whose posts a new watch ignores.")),
     "ignore_checks": (Names, Field([], description="The checks that do not count for a new watch.")),

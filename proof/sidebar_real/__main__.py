@@ -20,6 +20,7 @@ SCENES = (
     chatting.hostile_output,
     waking.wake_out_of_sight,
     waking.denied_wake,
+    waking.needy_watch,
     waking.other_pull_requests,
     configuring.changed_setting,
     waking.wake_waits_for_turn,

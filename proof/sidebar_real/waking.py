@@ -1,5 +1,7 @@
 """Scenes: watching a pull request, and the wakes that it sends."""
 
+import json
+import time
 from contextlib import closing
 
 from playwright.sync_api import expect
@@ -9,6 +11,7 @@ from proof.scripted_model import Say, Shell
 from proof.sidebar_real.story import NARROW, WIDE, Story, shows
 from t3poll.ledger import watches
 from t3poll.ledger.database import open_ledger
+from t3poll.ledger.watches import WAKES_UNANSWERED
 from t3poll.service.change_options import change_options
 from t3poll.service.options import Choices
 
@@ -83,6 +86,27 @@ def denied_wake(story: Story) -> None:
     editor.card.get_by_role("button", name="Allow and go on").click()
     expect(editor.rows("text", "Now it is done.")).to_be_visible()
     check(pushed.exists(), "Allow and go on runs it, with no second question")
+    editor.wait_until_idle()
+
+
+def needy_watch(story: Story) -> None:
+    editor = story.editor
+    story.on_wake = [Say("Awake because you asked.")]
+    editor.show_files()
+    with closing(open_ledger()) as ledger, ledger.write() as db:  # To spare the proof thirty wakes.
+        wakes = json.dumps([time.time()] * WAKES_UNANSWERED)
+        db.execute(
+            "UPDATE watches SET unanswered_wakes = ?, recent_wakes = ?, follow_at = 0",
+            [WAKES_UNANSWERED, wakes],
+        )
+    toast = editor.page.locator(".notification-toast", has_text="acme/widgets#12 needs you")
+    shows(toast, "a watch that needs the user notifies too")
+    toast.get_by_role("button", name="Show").click()
+    expect(editor.chat.locator(".watch")).to_contain_text("Needs you: It is paused")
+    story.photograph("needed")
+    editor.chat.get_by_role("button", name="Wake the agent now").click()
+    shows(editor.rows("text", "Awake because you asked."), "its bar says why, and can wake the agent")
+    expect(editor.chat.locator(".watch")).not_to_contain_text("Needs you")
     editor.wait_until_idle()
 
 

@@ -1,6 +1,7 @@
 """What can be known of a session from outside. Here that is next to nothing; a provider adds more."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple, TypedDict
@@ -9,7 +10,7 @@ from t3poll.agents import state_files, traces
 from t3poll.agents.launch import Launch
 from t3poll.support import clock
 from t3poll.support.caller import Caller
-from t3poll.support.files import read_private, write_private
+from t3poll.support.files import private_file, read_private, write_private
 from t3poll.support.locks import Lock
 
 MARKER = "t3poll wake"  # Begins the last line of every wake.
@@ -91,7 +92,7 @@ class Session:
         write_private(path, mode or "")
         modes = [old for _, old in state_files.by_age(path.parent) if not old.suffix]
         for old in modes[_KEPT_CHATS:]:
-            for suffix in ("", ".lock", ".cli", ".folder"):
+            for suffix in ("", ".lock", ".cli", ".asks", ".folder"):
                 old.with_suffix(suffix).unlink(missing_ok=True)
 
     def notes(self, *, is_caller: bool) -> list[str]:
@@ -120,6 +121,8 @@ class Session:
     def presence(self, *, at_a_glance: bool = False) -> Presence | None:
         """A glance starts no program, and is not sure enough to resume the session on."""
         if Lock(self.chat_lock).is_held() or self.chat_cli():
+            if self.chat_lock.with_suffix(".asks").exists():
+                return Presence(wait="A t3poll chat is waiting for an approval.", is_asking=True)
             return Presence(wait="A t3poll chat is in a turn in this session.", is_busy=True)
         return self._glance() if at_a_glance else self._presence()
 
@@ -129,6 +132,14 @@ class Session:
     def note_chat_cli(self, pid: int) -> None:
         """If the chat is killed outright, its CLI may live on without the lock."""
         write_private(self.chat_lock.with_suffix(".cli"), f"{pid} {clock.now()}")
+
+    def note_chat_asking(self, is_asking: bool) -> None:
+        note = self.chat_lock.with_suffix(".asks")
+        with suppress(OSError):  # A full disk is no reason to cut the agent off.
+            if is_asking:
+                private_file(note)
+            else:
+                note.unlink()
 
     def chat_cli(self) -> int | None:
         """The process of a chat's turn, while it runs."""

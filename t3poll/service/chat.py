@@ -41,6 +41,7 @@ class Conversation:
         self.allowances: set[str] = set()
         self.allowed_once: events.Approval | None = None  # A call that the agent is to make again.
         self._turn: Turn | None = None
+        self._unanswered: set[str] = set()
         if session is not None:
             launch.adapter.check_session(session)
             # From any other folder Claude's tools run in the wrong place.
@@ -56,6 +57,7 @@ class Conversation:
             self.allowances.add(allowance_for(approval))
         if self._turn:
             self._turn.answer(approval.id, allow=answer is not Answer.NO)
+        self._note_unanswered(self._unanswered - {approval.id})
 
     def ask(
         self,
@@ -99,9 +101,12 @@ class Conversation:
                             session.note_chat_cli(started[0])
                         session.remember_chat(turn.adapter.mode, self.folder)
                         self.session, is_named = event.session_id, True
+                        self._note_unanswered(set())
                     case events.Approval() if self._is_allowed(event):
                         turn.answer(event.id, allow=True)
                         continue
+                    case events.Approval() if attended:
+                        self._note_unanswered(self._unanswered | {event.id})
                     case events.Error(cause="failed") if self.session and not is_named:
                         self.is_gone = (
                             turn.adapter.session_is_gone or not self._session(self.session).exists()
@@ -109,6 +114,12 @@ class Conversation:
                         if self.is_gone:
                             event = events.Error(f"{event.message.rstrip('.')}. {_GONE}")
                 yield event
+
+    def _note_unanswered(self, approval_ids: set[str]) -> None:
+        """So that a watch can tell its owner why its wakes wait."""
+        self._unanswered = approval_ids
+        if self.session:
+            self._session(self.session).note_chat_asking(bool(approval_ids))
 
     def _is_allowed(self, approval: events.Approval) -> bool:
         if (once := self.allowed_once) and (once.scope, once.diff) == (approval.scope, approval.diff):

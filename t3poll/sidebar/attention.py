@@ -17,6 +17,9 @@ class Attention:
         if self.is_in_sight and chat.transcript.unseen_wakes:
             chat.transcript.add(Seen())
         needs = {chat.card.id: "The agent needs your approval."} if chat.card else {}
+        for bar in chat.watching.bars():
+            if (need := bar["need"]) and need["kind"] != "denied":  # Its card has told of that.
+                needs[f"{bar['id']} {need['since']}"] = f"{bar['label']} needs you."
         for key in needs.keys() - self._known:
             if not self.is_in_sight:
                 yield {"type": "alert", "text": needs[key], "about": "chat"}

@@ -26,6 +26,9 @@ _LABELS = {
     "binary": "Binary path",
     "arguments": "Launch arguments",
     "hosts": "Enterprise hosts",
+    "notify_desktop": "Notify on the desktop",
+    "for": "Watch for",
+    "unattended": "Unattended wakes",
 }
 _COMMAND_LINE = re.compile(r".*(\.arguments|_command)")
 _HINTS: dict[type, str] = {
@@ -141,9 +144,9 @@ def _save(key: str, text: Typed) -> Typed:
             adapter_for(key.split(".")[1]).check_arguments(value)
         return _written(key, change_settings({key: None if value == default else value}).by_key()[key])
     except T3pollError as error:
-        if key not in str(error):
-            raise
-        raise T3pollError(_for_a_field(error.cause, key)) from error
+        if key not in error.cause:
+            raise T3pollError(f"Not saved: {error.cause}", "" if key in error.mend else error.mend) from error
+        raise T3pollError(_for_a_field(error.cause, key), error.mend) from error
 
 
 def _value(key: str, text: str, default: Value) -> Value:
@@ -164,9 +167,10 @@ def _value(key: str, text: str, default: Value) -> Value:
 
 
 def _for_a_field(cause: str, key: str) -> str:
-    """The settings' errors speak of TOML."""
-    cause = re.sub(r", without quotes| \(put a path.*\)|\[\"|\"\]", "", cause.replace(key, "it"))
-    return cause if cause.startswith("Not saved") else f"Not saved: {cause}"
+    """The settings' errors name the key, and speak of TOML."""
+    cause = cause.replace(f"{key}: ", "").replace(key, "it")
+    cause = re.sub(r'\[".*"\]', lambda example: " ".join(json.loads(example[0])), cause)
+    return re.sub(r", without quotes| \(put a path.*\)", "", cause)
 
 
 def _written(key: str, value: Value) -> Typed:

@@ -10,6 +10,7 @@ from t3poll.config import Value
 from t3poll.sidebar.workspace import with_activated_environment
 from t3poll.support.errors import T3pollError
 
+FILE_ONLY = ".unattended"
 _EDITOR = "Your editor's t3poll settings"
 _EDITOR_NAMES = {
     "defaultProvider": "default_provider",
@@ -24,7 +25,11 @@ class BadSettings(T3pollError):
 
 def in_force(editor: Mapping[str, object]) -> AgentSettings:
     try:
-        return with_activated_environment(AgentSettings.load().overlaid(_given(editor), _EDITOR), os.environ)
+        settings = AgentSettings.load().overlaid(_given(editor), _EDITOR)
+        if refused := [key for key in set_in_editor(editor) if key.endswith(FILE_ONLY)]:
+            mend = "Take it out there, and use the sidebar's settings page."
+            raise T3pollError(f"{_EDITOR} cannot set {refused[0]}, which wakes read from the file.", mend)
+        return with_activated_environment(settings, os.environ)
     except T3pollError as error:
         raise BadSettings(error.cause, error.mend) from error
 

@@ -113,6 +113,8 @@ class SidebarServer:
                 chat.watching.begin(str(message.get("pull") or "").strip() or None)
             case {"type": "unwatch", "id": str(watch_id)}:
                 chat.watching.end(watch_id)
+            case {"type": "wake", "id": str(watch_id)}:
+                chat.watching.wake_now(watch_id)
             case {"type": "draft", "text": str(text)}:
                 chat.store.keep_draft(text)
             case {"type": "quote", "selection": dict(selection)}:

@@ -29,6 +29,11 @@ def arguments_in(typed: str) -> list[str]:
             more = [line] if wants_value and line[0] not in "-'\"" else shell_words(line)
         except ValueError:
             raise T3pollError(f"Not saved: close the quote on line {number}.") from None
+        if operators := {"|", "&&", ">", ">>"} & set(more):
+            mend = "Put such a line in a script, or after `sh -c` in quotes."
+            raise T3pollError(
+                f"Not saved: no shell runs this, so {operators.pop()} would be a plain word.", mend
+            )
         words += more
         wants_value = bool(re.fullmatch(r"-[\w-]+", line))
     return words

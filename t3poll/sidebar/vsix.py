@@ -10,6 +10,7 @@ from xml.sax.saxutils import escape
 from t3poll import __version__
 from t3poll.agents.registry import PROVIDERS
 from t3poll.agents.settings import AgentSettings
+from t3poll.sidebar.preferences import FILE_ONLY
 
 SOURCES = Path(__file__).with_name("extension")
 
@@ -88,7 +89,7 @@ def _provider_schema(provider: str) -> dict[str, Any]:
         {
             key.removeprefix(prefix): _SCHEMAS[type(setting.default)] | {"description": setting.about}
             for key, setting in AgentSettings.catalogue().items()
-            if key.startswith(prefix)
+            if key.startswith(prefix) and not key.endswith(FILE_ONLY)
         }
     )
 

@@ -3,6 +3,7 @@
 GitHub can hang, so whatever may reach it runs aside, and nothing ever waits for that.
 """
 
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -14,10 +15,12 @@ from t3poll.agents.settings import AgentSettings
 from t3poll.news.message import news_in
 from t3poll.service.following import FollowedSession, branch_of, find_pull, keep_polled
 from t3poll.service.stop import stop
-from t3poll.service.views import describe_current
+from t3poll.service.views import NeedView, WatchView, describe_current
+from t3poll.service.wake import WakeResult, wake
 from t3poll.sidebar.journal import Note, Unwatched, Wake, Watched
 from t3poll.sidebar.preferences import launch_of
 from t3poll.sidebar.transcript import Transcript
+from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError, explained
 from t3poll.support.text import short_pr
 
@@ -37,7 +40,10 @@ class WatchBar(TypedDict):
     id: str
     url: str
     label: str
+    title: str | None
     detail: str | None
+    need: NeedView | None
+    canWake: bool
 
 
 class Watching:
@@ -49,6 +55,7 @@ class Watching:
         self._finding: Future[str] | None = None
         self._found: str | None = None  # To be watched once the agent has answered.
         self._registering: Future[WatchResult] | None = None
+        self._waking: Future[WakeResult] | None = None
         self._upkeep: Future[None] | None = None
         self._branch: str | None = None
         self._routed_for: object = None
@@ -66,15 +73,20 @@ class Watching:
         return bool(self._followed and self._branch in self._followed.branches)
 
     def bars(self) -> list[WatchBar]:
-        return [
-            {
-                "id": view["id"],
-                "url": view["pr"],
-                "label": short_pr(view["pr"]),
-                "detail": self._hold or view["error"] or view["deliveryStatus"] or self._caveat,
-            }
-            for view in (self._followed.live if self._followed else [])
-        ]
+        return list(map(self._bar, self._followed.live if self._followed else []))
+
+    def _bar(self, view: WatchView) -> WatchBar:
+        need = view.get("needsYou")
+        return {
+            "id": view["id"],
+            "url": view["pr"],
+            "label": short_pr(view["pr"]),
+            "title": view["title"],
+            "detail": self._hold or view["error"] or view["deliveryStatus"] or self._caveat,
+            "need": need,
+            # Any other command, which merges or widens permissions, is the user's own to run.
+            "canWake": bool(need and re.fullmatch(r"t3poll wake \w+", need["command"])),
+        }
 
     def is_in_a_wake(self) -> bool:
         return bool(self._followed and self._followed.is_in_a_wake())
@@ -112,6 +124,14 @@ class Watching:
         if self._registering and self._registering.done():
             registered, self._registering = self._registering, None
             self._note_registered(_outcome(registered))
+        if self._waking and self._waking.done():
+            woken, self._waking = self._waking, None
+            if not is_in_turn:  # Or the wake itself shows how it went.
+                self._transcript.add(Note(woken.result()["message"]))
+
+    def wake_now(self, watch_id: str) -> None:
+        if not self._waking:
+            self._waking = _aside(lambda: wake(watch_id, Caller(folder=self._folder), unattended=False))
 
     def end(self, watch_id: str) -> None:
         self.note_changes()  # Its row offers to watch it again, if the journal has its URL.

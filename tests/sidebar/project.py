@@ -5,6 +5,7 @@ from itertools import count
 from t3poll.destinations.agent import delivery as agent_delivery
 from t3poll.destinations.agent import turns
 from t3poll.engine.delivery import deliver
+from t3poll.engine.follow_up import follow_up
 from t3poll.ledger import deliveries, watches
 from tests.waiting import until
 
@@ -24,10 +25,18 @@ class Project:
 
     def comment(self):
         self.pull.do("comment", id=str(next(self._comments)), body="Please add a test.", by="alice")
+        self.poll()
+
+    def poll(self):
         (watch,) = self.watches()
         with self.ledger.write() as db:
             db.execute("UPDATE watches SET due = 0, tick_at = 0, nudged_at = last_poll + 0.001")
         self._poller.poll(watch.id)
+
+    def pause(self):
+        with self.ledger.write() as db:
+            db.execute("UPDATE watches SET unanswered_wakes = 99, follow_at = 0")
+        follow_up(self.ledger, self.watches()[0].id)
 
     def try_to_wake(self):
         """Why the wake waits, if it does."""

@@ -59,6 +59,9 @@ def test_hidden_variables_keep_their_values(window):
         ("providers.codex.arguments", "--full-auto", "cannot pass --full-auto on to Codex"),
         ("max_turns", "many", "Not saved: it must be a whole number from 1 to 100."),
         ("github.hosts", "not a host!", "such as github.example.com."),
+        ("notify_command", "./tell", "then each argument: curl -d @-."),
+        ("notify_command", "jq .reason | wall", "no shell runs this"),
+        ("watch.mute", "noise", 'Not saved: "noise" cannot be muted. The kinds are: ci'),
         (VARIABLES, "RENAMED=[hidden]", "line 1 as NAME=value"),
         (VARIABLES, "KEY=[hidden]sk-pasted", "replace all of [hidden]"),
     ],
@@ -98,12 +101,24 @@ def test_broken_settings_are_named_and_start_no_turn(window):
         ("github.hosts", "https://git.acme.com/a/b, other.acme.com", ["git.acme.com", "other.acme.com"]),
         ("providers.claude.binary", ' "~/my tools/claude" ', "~/my tools/claude"),
         ("max_turns", " 7 ", 7),
+        (
+            "notify_command",
+            "curl -H 'Title: a PR' -d @- ntfy.sh/x",
+            ["curl", "-H", "Title: a PR", "-d", "@-", "ntfy.sh/x"],
+        ),
+        ("watch.ignore_checks", "test (3.11, linux)\nlint", ["test (3.11, linux)", "lint"]),
+        ("watch.interval", "30", "30"),
     ],
 )
 def test_field_takes_what_people_type_and_what_it_then_shows(window, key, typed, value):
     for _ in range(2):
         typed = window.request("save", "saved", key=key, value=typed)["value"]
         assert AgentSettings.load().by_key()[key] == value
+
+
+def test_editor_cannot_seem_to_decide_what_wakes_read_from_the_file(window):
+    form = window.use_settings(providers={"claude": {"unattended": False}})
+    assert "cannot set providers.claude.unattended" in form["problem"]
 
 
 def test_page_has_every_setting(window):

@@ -163,3 +163,25 @@ def test_call_that_the_clis_own_rules_refused_a_wake_is_not_offered_as_allowable
     behave("forbidden")
     project.wake()
     assert [choice["label"] for choice in window.card()["choices"]] == ["Go on here", "Dismiss"]
+
+
+def test_wake_that_waits_for_the_chats_question_says_so(project, window):
+    watch(window)
+    behave("asks")
+    window.send("ask", text="hi")
+    window.card()
+    project.comment()
+    assert project.try_to_wake() == "A t3poll chat is waiting for an approval."
+
+
+def test_watch_that_needs_the_user_is_announced_once_and_can_be_woken(project, window):
+    watch(window)
+    project.pause()
+    (bar,) = until(lambda: [bar for bar in window.state["watches"] if bar["need"]])
+    assert bar["canWake"] and until(lambda: window.last("badge")["value"]) == 1
+    window.send("wake", id=bar["id"])
+    until(lambda: project.watches()[0].asked)
+    project.poll()
+    assert project.try_to_wake() is None
+    window.settle(lambda: window.html("wake") and not window.state["watches"][0]["need"])
+    assert window.texts("alert") == ["acme/widgets#12 needs you."]

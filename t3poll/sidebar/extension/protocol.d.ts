@@ -12,7 +12,7 @@ export type Request =
   | { type: "answer"; id: string; answer: string }
   | { type: "pick"; provider: string }
   | { type: "watch"; pull?: string }
-  | { type: "unwatch" | "open-chat" | "delete-chat"; id: string }
+  | { type: "unwatch" | "wake" | "open-chat" | "delete-chat"; id: string }
   | { type: "open-file"; file: string }
   | { type: "show-settings"; isNew?: boolean }
   | { type: "typing" | "save"; key: string; value: string | boolean };
@@ -58,7 +58,10 @@ export interface Watch {
   id: string;
   url: string;
   label: string;
+  title: string | null;
   detail: string | null;
+  need: { reason: string; command: string } | null;
+  canWake: boolean;
 }
 
 /** Here and in a row, only the fields with "html" in their name are markup, and Python has made them safe. */

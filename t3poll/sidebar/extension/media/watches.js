@@ -12,22 +12,29 @@ const other = find("button", "watch-other");
 let shown = "[]";
 
 /** @param {Watch} watch */
-function watchBar({ id, url, label, detail }) {
+function watchBar({ id, url, label, title, detail, need, canWake }) {
   const onclick = () => send({ type: "unwatch", id });
+  const wake = make(
+    "button",
+    { className: "quiet mend", onclick: () => send({ type: "wake", id }) },
+    "Wake the agent now",
+  );
+  const words = need ? `Needs you: ${need.reason}` : (detail ?? "");
   const [repository, number] = label.split("#");
   const name = [make("span", {}, repository ?? ""), `#${number}`];
   return make(
     "div",
-    { className: "watch" },
+    { className: need ? "watch needy" : "watch" },
     make("span", { className: "roomy" }, "Watching"),
-    make("a", { href: url, title: url }, ...name),
+    make("a", { href: url, title: title ? `${title}\n${url}` : url }, ...name),
     make(
       "button",
       { className: "quiet", ariaLabel: `Stop watching ${label}`, onclick },
       "Stop",
       make("span", { className: "roomy" }, " watching"),
     ),
-    make("small", { hidden: !detail, title: detail ?? "" }, detail ?? ""),
+    make("small", { hidden: !words, title: words }, words),
+    ...(need ? [canWake ? wake : make("code", { className: "mend" }, need.command)] : []),
   );
 }
 
