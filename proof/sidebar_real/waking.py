@@ -1,8 +1,8 @@
 """Scenes: watching a pull request, and the wakes that it sends."""
 
-import json
 import time
 from contextlib import closing
+from dataclasses import replace
 
 from playwright.sync_api import expect
 
@@ -94,11 +94,10 @@ def needy_watch(story: Story) -> None:
     story.on_wake = [Say("Awake because you asked.")]
     editor.show_files()
     with closing(open_ledger()) as ledger, ledger.write() as db:  # To spare the proof thirty wakes.
-        wakes = json.dumps([time.time()] * WAKES_UNANSWERED)
-        db.execute(
-            "UPDATE watches SET unanswered_wakes = ?, recent_wakes = ?, follow_at = 0",
-            [WAKES_UNANSWERED, wakes],
-        )
+        (watch,) = watches.live(db)
+        recent = (time.time(),) * WAKES_UNANSWERED
+        paused = replace(watch, unanswered_wakes=WAKES_UNANSWERED, recent_wakes=recent, follow_at=0)
+        watches.write_changes(db, watch, paused)
     toast = editor.page.locator(".notification-toast", has_text="acme/widgets#12 needs you")
     shows(toast, "a watch that needs the user notifies too")
     toast.get_by_role("button", name="Show").click()

@@ -49,7 +49,7 @@ def diff_html(diff: str, file_html: Callable[[str], str]) -> str:
         if hunk := _HUNK.match(line):
             body = list(_hunk(lines, int(hunk[1] or 1), int(hunk[2] or 1)))
             parts += [] if is_first_hunk else ['<span class="gap">⋯</span>']
-            parts += _changes(body, lexer)
+            parts += _changes(body, lexer if len(diff) <= _LONGEST else None)
             is_first_hunk = False
         elif line.startswith("--- ") and old_path is None:
             old_path = line[4:]

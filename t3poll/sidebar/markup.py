@@ -15,7 +15,7 @@ from t3poll.sidebar.workspace import Workspace
 from t3poll.support.text import printable
 
 _BARE_URL = re.compile(r"""(https?://[^\s<>"]*[^\s<>"'.,;:!?)\]])""")
-_WORD = re.compile(r"""([^\s"'(),;<>\[\]]{0,300}\w)""")
+_WORD = re.compile(r"""([^\s"'(),;<>\[\]]+)""")
 
 
 def markdown(source: str, workspace: Workspace) -> str:
@@ -43,12 +43,14 @@ def file_link(named: str, workspace: Workspace) -> str:
 
 
 def _with_files(text: str, workspace: Workspace) -> str:
-    return "".join(
-        f"{_file_anchor(part)}{escape(part)}</a>"
-        if place % 2 and ("." in part or "/" in part) and workspace.place(part)
-        else escape(part)
-        for place, part in enumerate(_WORD.split(text))
-    )
+    parts = []
+    for word in _WORD.split(text):
+        named = word.rstrip(".:!?")
+        is_file = ("." in named or "/" in named) and workspace.place(named)
+        parts.append(
+            f"{_file_anchor(named)}{escape(named)}</a>{word[len(named) :]}" if is_file else escape(word)
+        )
+    return "".join(parts)
 
 
 def _anchor(target: object) -> str:

@@ -68,6 +68,7 @@ def _unquoted(value: str, number: int) -> str:
     if quoted := _QUOTED.fullmatch(value):
         double, single, curly = quoted.groups()
         return single if single is not None else re.sub(r'\\(["$])', r"\1", _expanded(double or curly or ""))
+    value = re.split(r"\s#", value)[0].rstrip()
     if _ANOTHER_ASSIGNMENT.search(value):
         raise T3pollError(f"Not saved: on line {number}, write one variable, or put its value in quotes.")
     if value.startswith(("'", '"')):

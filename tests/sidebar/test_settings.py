@@ -91,7 +91,7 @@ def test_broken_settings_are_named_and_start_no_turn(window):
         (ARGUMENTS, '--settings {"model": "opus"}', ["--settings", '{"model": "opus"}']),
         ("providers.acp.arguments", "agent acp", ["agent", "acp"]),
         (VARIABLES, 'NAME="two words"', {"NAME": "two words"}),
-        (VARIABLES, "# Mine\n\nexport FOO=bar\nBAZ = two words", {"FOO": "bar", "BAZ": "two words"}),
+        (VARIABLES, "# Mine\n\nexport FOO=bar  # why\nBAZ = two words", {"FOO": "bar", "BAZ": "two words"}),
         (
             VARIABLES,
             """A='$LANG' # why\nB="${LANG}/\\"x\\""\nC=pa$$w0rd#1""",

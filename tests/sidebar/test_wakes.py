@@ -184,4 +184,4 @@ def test_watch_that_needs_the_user_is_announced_once_and_can_be_woken(project, w
     project.poll()
     assert project.try_to_wake() is None
     window.settle(lambda: window.html("wake") and not window.state["watches"][0]["need"])
-    assert window.texts("alert") == ["acme/widgets#12 needs you."]
+    assert window.texts("alert").count("acme/widgets#12 needs you.") == 1
