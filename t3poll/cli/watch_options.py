@@ -9,7 +9,7 @@ import click
 from t3poll.service.options import MUTABLE, Choices
 
 _OPTIONS = (
-    click.option("--interval", metavar="S", help="Seconds between polls of a quiet PR, 1 to 3600. [60]"),
+    click.option("--interval", metavar="S", help="Seconds between whole reads of a PR, 1 to 3600. [60]"),
     click.option("--for", "lifetime", metavar="TIME", help="How long the watch lasts. [7d]"),
     click.option("--remind", metavar="TIME", help="Wake once if nothing has for this long, or `off`."),
     click.option("--mute", metavar="KIND", multiple=True, help=f"Never wake for: {MUTABLE}; or `none`."),

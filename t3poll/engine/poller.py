@@ -163,8 +163,8 @@ def _with_reading(poll: Poll, reading: Reading, group: list[Watch]) -> Poll:
         reading = reading.with_base(fresh_for=base_fresh_for)
     version, snapshot = reading.version, None
     if any(watch.version != version or _must_judge(watch, poll.at) for watch in group):
-        # The rules remember the step of each failure that they have seen.
-        with_steps = not all(reading.has_the_ci_of(watch.version) for watch in group)
+        # The rules remember the step of each failure that they have seen, unless they doubted that read.
+        with_steps = any(_is_making_sure(w, poll.at) or not reading.has_the_ci_of(w.version) for w in group)
         snapshot = reading.snapshot(base_fresh_for=base_fresh_for, with_steps=with_steps)
     return replace(poll, version=version, snapshot=snapshot, trouble=reading.trouble)
 

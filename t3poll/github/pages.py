@@ -120,7 +120,7 @@ class Pages:
             last = min(pages[0].last, MOST_PAGES) if len(pages) == 1 and not self._client.polling else 0
             last -= source.pages_passed_over
             if last > 2 and not source.most_pages:  # Someone is waiting.
-                with ThreadPoolExecutor(6) as pool:
+                with ThreadPoolExecutor(4) as pool:
                     pages += pool.map(partial(self._revalidate, source, again=again), range(2, last + 1))
             else:
                 pages.append(self._revalidate(source, len(pages) + 1, again=again))

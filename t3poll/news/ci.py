@@ -55,7 +55,7 @@ def judge_ci(hearing: Hearing, told: Told, assessment: Assessment) -> None:
 
 
 def is_about_to_pass(hearing: Hearing, told: Told, ci: Ci) -> bool:
-    """Until that holds on the next poll, no other wake could say where the merge stands."""
+    """Until that holds on a second read, no other wake could say where the merge stands."""
     conflicted = told.merge.conflicted or hearing.snapshot.mergeable is False
     if conflicted or hearing.hurried or ci.verdict != "passed":
         return False
@@ -227,5 +227,5 @@ def _why_no_verdict(told: ToldCi, ci: Ci, *, conflicted: bool) -> str:
     if not ci.has_begun:
         return "a gate is not CI"
     if is_verdict_due(told, ci):
-        return "a verdict must hold on the next poll"
+        return "a verdict must hold on a second read"
     return "nothing that bears on the verdict has run since it was told"
