@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from t3poll.agents.adapter import SERVER
 from t3poll.edits.documents import SettingsFile
 from t3poll.support.errors import T3pollError
-from t3poll.support.processes import shell_line
+from t3poll.support.system import system
 
 MATCHER = "^(Bash|PowerShell|mcp__.*(create_pull_request|push_files|create_or_update_file))$"
 TIMEOUT = 30  # It gives up by itself before that.
@@ -51,13 +51,13 @@ class Hook(ABC):
         """Other programs have a command `hook claude` too."""
         match handler:
             case {"command": str(program), "args": list(arguments)}:
-                line = shell_line([program, *map(str, arguments)])
+                line = system.shell_line([program, *map(str, arguments)])
             case {"command": str(line)}:
                 pass
             case _:
                 return False
-        start = line.removesuffix(f" {shell_line(self._arguments)}")
-        return start != line and (SERVER in start or start in map(shell_line, self._known))
+        start = line.removesuffix(f" {system.shell_line(self._arguments)}")
+        return start != line and (SERVER in start or start in map(system.shell_line, self._known))
 
     def _write(self, event: str, start: Mapping[str, object]) -> Place:
         """What the user has changed beside `start` stays."""

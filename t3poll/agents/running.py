@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import psutil
 
-from t3poll.agents import state_files
+from t3poll.agents import state_files, traces
 from t3poll.agents.child import MARK, end_processes, tree_of
 from t3poll.support import processes
 from t3poll.support.files import read_private, write_private
@@ -90,6 +90,15 @@ def _forget(mark: str) -> None:
         _note(mark).unlink()
 
 
+def end_abandoned_turn(mark: str) -> None:
+    """Its CLI is found by its note too, since macOS may withhold the environment that holds the mark."""
+    noted = []
+    with suppress(OSError, ValueError):
+        cli = int(read_private(_note(mark)).partition(" ")[0])
+        noted = tree_of(cli) if traces.runs(cli, since=_note(mark).stat().st_mtime) else []
+    end_processes([*noted, *_marked(mark)])
+    _forget(mark)
+
+
 if __name__ == "__main__":
-    end_processes(_marked(sys.argv[1]))
-    _forget(sys.argv[1])
+    end_abandoned_turn(sys.argv[1])

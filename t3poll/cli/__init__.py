@@ -7,6 +7,7 @@ import click
 
 from t3poll import __version__
 from t3poll.support.errors import T3pollError, explained
+from t3poll.support.system import system
 from t3poll.support.text import one_line
 
 COMMANDS = (
@@ -42,6 +43,7 @@ def _command_first(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    system.prepare_streams()
     try:
         with explained():
             sys.exit(cli(_command_first(sys.argv[1:] or ["--help"]), "t3poll", standalone_mode=False))

@@ -14,7 +14,7 @@ from t3poll.github.failures import BadToken
 from t3poll.github.hosts import api_urls, gh_hosts_file, gh_logins, is_cloud
 from t3poll.support.environment import path_variable, state_home, variable
 from t3poll.support.errors import T3pollError
-from t3poll.support.files import read_text, write_private
+from t3poll.support.files import read_text, remove, write_private
 from t3poll.support.processes import bare_environment, find_program, run_program
 
 _TOKEN = re.compile(r"[!-~]{1,4096}")
@@ -130,7 +130,7 @@ def token_variables(host: str) -> tuple[str, str]:
 def forget_all_but(access_ids: set[str]) -> None:
     for path in _folder().glob("*.json"):
         if path.stem not in access_ids:
-            path.unlink(missing_ok=True)
+            remove(path)
 
 
 def _folder() -> Path:

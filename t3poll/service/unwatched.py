@@ -14,7 +14,7 @@ from t3poll.service.pulls import GitHub
 from t3poll.service.resume import resume
 from t3poll.support.caller import Caller
 from t3poll.support.errors import T3pollError
-from t3poll.support.processes import shell_line
+from t3poll.support.system import system
 from t3poll.support.text import one_line
 from t3poll.t3.route import choose_route, connect
 from t3poll.t3.shell import read_shell
@@ -107,5 +107,5 @@ def _view(pull: OwnPull, destination: list[str]) -> UnwatchedPull:
         branch=one_line(pull.branch, 100),
         draft=pull.is_draft,
         updatedAt=pull.updated_at,
-        command=shell_line(["t3poll", "watch", pull.url, *destination]),
+        command=system.shell_line(["t3poll", "watch", pull.url, *destination]),
     )

@@ -18,7 +18,7 @@ from t3poll.service.chat import Answer
 from t3poll.sidebar import journal
 from t3poll.sidebar.journal import JournalEntry
 from t3poll.sidebar.turns import OwnTurn
-from t3poll.support.files import read_private, write_private
+from t3poll.support.files import read_private, remove, write_private
 from t3poll.support.locks import Lock
 
 GRACE = 60.0
@@ -85,7 +85,7 @@ class Handover:
         finally:
             turn.stop()
             turn.take()  # Which passes the stop on.
-            self.questions.unlink(missing_ok=True)
+            remove(self.questions)
             self.running.release()
 
     def _obey(self, turn: OwnTurn) -> None:
@@ -110,7 +110,7 @@ class AdoptedTurn:
         taken = [journal.opened(entry) for batch in self._handover.entries.take() for entry in batch]
         if is_running or (taken and isinstance(taken[-1], events.Done | events.Error)):
             return taken
-        self._handover.questions.unlink(missing_ok=True)
+        remove(self._handover.questions)
         return [*taken, events.Error(_CUT_OFF)]
 
     def questions(self) -> list[events.Approval]:

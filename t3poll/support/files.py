@@ -48,6 +48,11 @@ def read_private(path: Path) -> str:
     return system.when_free(path.read_bytes).decode()
 
 
+def remove(path: Path) -> None:
+    """If it exists, and also while another process is reading it."""
+    system.when_free(lambda: path.unlink(missing_ok=True))
+
+
 def read_text(path: Path, *, limit: int = 4_000_000) -> str:
     """The text of a file that people edit, without a BOM and with its line ends as they are."""
     try:

@@ -3,7 +3,6 @@
 import errno
 import os
 import re
-import shlex
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -74,11 +73,6 @@ def run_program(
         )
     except subprocess.TimeoutExpired:
         raise TimeoutError(errno.ETIMEDOUT, f"it took over {seconds:g} s", command[0]) from None
-
-
-def shell_line(words: Sequence[str]) -> str:
-    """A command as this platform's shell takes it."""
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def module_command(module: str, *arguments: str) -> list[str]:

@@ -88,7 +88,9 @@ def homes_of(process: psutil.Process) -> Iterator[Path]:
 
 
 def _keeps_state_in(process: psutil.Process, home: Path) -> bool:
-    if (process, home) in _confirmed or home in homes_of(process):
+    # Not by name: on macOS, case and the form of accents do not count.
+    homes = filter(Path.is_dir, homes_of(process))
+    if (process, home) in _confirmed or any(map(home.samefile, homes)):
         _confirmed.add((process, home))
         return True
     # With no home in sight, a T3 on the port that this home names is taken at the home's word.

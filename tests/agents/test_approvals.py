@@ -61,7 +61,7 @@ def test_crash_denies_what_is_pending():
 def test_claudes_edit_is_a_diff_of_the_file_as_it_is():
     path = Path("a.py").absolute()
     path.write_text("a = 1\nb = 2\nc = 1\n")
-    fake(f'prompt(); use("Edit", file_path="{path}", old_string="1", new_string="3", replace_all=True)')
+    fake(f'prompt(); use("Edit", file_path={str(path)!r}, old_string="1", new_string="3", replace_all=True)')
     diff = up_to_approval(list(turn().events())).diff
     assert diff.splitlines()[3:] == ["-a = 1", "+a = 3", " b = 2", "-c = 1", "+c = 3"]
 

@@ -4,6 +4,7 @@ A line `{">": …}` is where the CLI waited for one of t3poll's, and names it.
 """
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -110,6 +111,13 @@ EXPECTED = {
 STREAMS = sorted(path for path in RECORDINGS.glob("*/*") if path.suffix == ".jsonl")
 
 
+def in_this_folder(recorded):
+    def here(found):
+        return json.dumps(str(Path.cwd()) + found[1].replace("/", os.sep))[1:-1]
+
+    return re.sub("/home/user/project(/?)", here, recorded)
+
+
 def replay(stream, **options):
     """Refuses the command that has that word in it, and allows the rest. `heard` gets t3poll's lines."""
     provider, index, recorded = stream.parent.name, stream.parent / "index.json", stream.read_text()
@@ -118,7 +126,7 @@ def replay(stream, **options):
         "heard.write(sys.stdin.readline()); heard.flush()"
         if line.startswith('{">"')
         else f"print({line!a}, flush=True)"
-        for line in recorded.replace("/home/user/project", json.dumps(str(Path.cwd()))[1:-1]).splitlines()
+        for line in in_this_folder(recorded).splitlines()
     ]
     steps += [f"sys.stderr.write({run.get('stderr', '')!a})", f"sys.exit({run.get('exit_code', 0)})"]
     install(provider, "\n".join(["import sys; heard = open('heard', 'a')", *steps]))

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from t3poll.agents import child, runner
+from t3poll.agents import child, runner, running
 from t3poll.agents.availability import default_provider, prepare, survey
 from t3poll.agents.registry import adapter_for
 from t3poll.agents.settings import AgentSettings
@@ -103,6 +103,16 @@ def test_whole_process_tree_ends(how, monkeypatch):
     else:
         assert [event.cause for event in events] == [how]
     until(lambda: not any(map(child.is_alive, tree)), seconds=5)
+
+
+def test_abandoned_turn_is_ended_though_no_environment_can_be_read(monkeypatch, home):
+    monkeypatch.setattr(psutil.Process, "environ", lambda _: {})
+    fake("begin(); time.sleep(600)")
+    events = turn(timeout=20).events()
+    next(events)
+    (note,) = home.glob("agents/running/*")
+    running.end_abandoned_turn(note.name)
+    assert "before the turn was done" in list(events)[-1].message
 
 
 def test_turn_ends_though_something_left_running_holds_the_pipe(monkeypatch):

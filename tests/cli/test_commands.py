@@ -75,7 +75,7 @@ def test_wake_sends_what_stands_and_says_how_that_went(stage):
 def test_each_failure_is_one_line_and_stores_nothing(stage):
     url, thread = stage.pull.url, ("--thread", stage.thread)
     assert "not a pull request" in stage.refusal("watch", "https://github.com/acme/widgets", *thread)
-    assert "nope" in stage.refusal("watch", url, "--thread", "nope")
+    assert "nöpe→" in stage.refusal("watch", url, "--thread", "nöpe→")
     assert stage.thread in stage.refusal("watch", url)
     assert "--help" in stage.refusal("watch", url, "--bogus")
     assert "No watch matches" in stage.refusal("stop", "abcdef")

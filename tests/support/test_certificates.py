@@ -60,6 +60,17 @@ def test_authority_vouches_only_for_its_own_certificates_and_their_hosts(authori
             fetch(signer, host, authorities=["company.pem"])
 
 
+def test_authority_counts_for_an_https_proxy_too(authority):
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    with (
+        closing(LoopbackServer(lambda _: None, tls=tls)) as proxy,
+        closing(Web(proxy=proxy.url, authorities=str(Path("company.pem").absolute()))) as web,
+        pytest.raises(NoAnswer, match="501"),  # It was reached, and knows no CONNECT.
+    ):
+        web.fetch("GET", proxy.url)
+
+
 def test_missing_file_of_authorities_is_named(authority):
     with pytest.raises(T3pollError, match=r"Cannot load certificates from .*gone\.pem"):
         fetch(authority, authorities=["gone.pem"])

@@ -19,7 +19,7 @@ from t3poll.agents.rpc import Call, Enquiry
 from t3poll.agents.settings import AgentSettings
 from t3poll.edits.documents import Plan, SettingsFile
 from t3poll.support.errors import T3pollError
-from t3poll.support.processes import shell_line
+from t3poll.support.system import system
 
 _EVENT, _EVENT_IN_KEYS = "PostToolUse", "post_tool_use"
 _FILE = "hooks.json"
@@ -41,7 +41,7 @@ class CodexHook(Hook):
 
     def add(self, program: Sequence[str]) -> None:
         before = self._document.after
-        place = self._write(_EVENT, {"command": shell_line([*program, *self._arguments])})
+        place = self._write(_EVENT, {"command": system.shell_line([*program, *self._arguments])})
         is_new = self._document.after != before
         wanted = _hash(self._groups(_EVENT)[place.group], place)
         trusted = {key: self._config.get((*_STATE, key, "trusted_hash"), str) for key in self._states()}

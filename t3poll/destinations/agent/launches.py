@@ -10,7 +10,7 @@ from t3poll.agents import state_files
 from t3poll.agents.launch import Launch
 from t3poll.agents.registry import adapter_for
 from t3poll.support.errors import T3pollError
-from t3poll.support.files import write_private
+from t3poll.support.files import remove, write_private
 from t3poll.support.stored import Format
 
 _TIME_TO_STORE_A_WATCH = 600
@@ -51,7 +51,7 @@ def prune(needed: Collection[str]) -> None:
         if path.name in needed:
             confirm(path.name)
         elif age > _TIME_TO_STORE_A_WATCH:
-            path.unlink(missing_ok=True)
+            remove(path)
 
 
 def _folder() -> Path:

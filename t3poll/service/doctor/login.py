@@ -6,7 +6,7 @@ from xml.parsers.expat import ExpatError
 
 from t3poll.service.doctor.findings import Finding, Health
 from t3poll.support.files import read_text
-from t3poll.support.login_entries import login_entry
+from t3poll.support.system.login_entries import login_entry
 
 CHECK = "login"
 _MEND = "Run `t3poll setup --at-login`."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from t3poll.edits.documents import EditedFile, Plan
-from t3poll.support.login_entries import login_entry
+from t3poll.support.system.login_entries import login_entry
 
 TITLE = "your login"
 

@@ -12,8 +12,8 @@ from t3poll.support.processes import find_program
 VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
 
 _ON_MACOS = (
-    "on run words",
-    "display notification (item 2 of words) with title (item 1 of words)",
+    "on run argv",
+    "display notification (item 2 of argv) with title (item 1 of argv)",
     "end run",
 )
 # Windows shows a toast only for a program that it knows, so it goes in PowerShell's name.

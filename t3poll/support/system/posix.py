@@ -67,6 +67,10 @@ def send_locally(address: str, data: bytes, *, seconds: float) -> None:
         connection.sendall(data)
 
 
+def prepare_streams() -> None:
+    """Make standard input and output fit for other programs to write and read. Here the locale does."""
+
+
 def drop_typed_input() -> None:
     import termios
 
@@ -81,6 +85,12 @@ def program_at(path: Path) -> Path | None:
 def without_shell(program: str, find: Callable[[str], str | None]) -> list[str] | None:
     """Words that run `program` and hand it any arguments as they are. None if a shell must read them."""
     return [program]
+
+
+def shell_line(words: Sequence[str]) -> str:
+    import shlex
+
+    return shlex.join(words)
 
 
 def start_detached(command: Sequence[str], log: Path, environment: Mapping[str, str]) -> bool:

@@ -1,5 +1,6 @@
 """Windows. `posix` explains each name."""
 
+import io
 import os
 import sys
 import time
@@ -97,6 +98,13 @@ def send_locally(address: str, data: bytes, *, seconds: float) -> None:
         pipe.write(data)
 
 
+def prepare_streams() -> None:
+    # A pipe would be in the old code page, which lacks most characters, and agents read UTF-8.
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+
+
 def drop_typed_input() -> None:
     while msvcrt.kbhit():
         msvcrt.getwch()
@@ -113,6 +121,12 @@ def without_shell(program: str, find: Callable[[str], str | None]) -> list[str] 
     from t3poll.support.system.npm_shims import command_behind
 
     return command_behind(Path(program), find) if program.lower().endswith(_BATCH_SUFFIXES) else [program]
+
+
+def shell_line(words: Sequence[str]) -> str:
+    import subprocess
+
+    return subprocess.list2cmdline(words)
 
 
 def start_detached(command: Sequence[str], log: Path, environment: Mapping[str, str]) -> bool:

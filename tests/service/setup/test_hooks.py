@@ -1,8 +1,9 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from t3poll.support.processes import shell_line
+from t3poll.support.system import system
 from tests.programs import stand_in
 from tests.service.setup.support import CODEX, SETTINGS, files, load, save, text
 
@@ -50,13 +51,13 @@ def test_claude_gets_the_hook_beside_the_users_own_until_removal(setup, server, 
 def test_codex_is_asked_to_trust_this_hook_alone(setup, server):
     save(HOOKS, {"hooks": {"PostToolUse": [THEIRS]}})
     assert any("until you trust it" in note for note in setup("--agent", "codex").result["notes"])
-    assert handlers(HOOKS)[1]["command"] == shell_line([str(server), "hook", "codex"])
+    assert handlers(HOOKS)[1]["command"] == system.shell_line([str(server), "hook", "codex"])
     assert list(trust()) == [key(1)]
 
 
 def test_trust_has_the_hash_that_codex_makes(setup, monkeypatch):
     """Codex 0.177.4 listed this hash for this hook."""
-    monkeypatch.setattr("t3poll.agents.codex.hook.shell_line", lambda _: "echo hi")
+    monkeypatch.setattr("t3poll.agents.codex.hook.system", SimpleNamespace(shell_line=lambda _: "echo hi"))
     own = {"type": "command", "command": "t3poll hook codex", "timeout": 60}
     save(HOOKS, {"hooks": {"PostToolUse": [{"matcher": "Bash", "hooks": [own]}]}})
     assert setup("--agent", "codex").result["applied"]

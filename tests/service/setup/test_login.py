@@ -5,7 +5,7 @@ import pytest
 
 from t3poll.service.doctor import login as doctors_login
 from t3poll.service.setup import login
-from t3poll.support.login_entries import LaunchAgent, StartupScript, SystemdUnit
+from t3poll.support.system.login_entries import LaunchAgent, StartupScript, SystemdUnit
 from tests.service.setup.support import files, text
 
 on_each_platform = pytest.mark.parametrize("entry", [SystemdUnit, LaunchAgent, StartupScript], indirect=True)
