@@ -1,5 +1,6 @@
 """How soon a change wakes: real time, the default interval, 100 ms a request."""
 
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -15,6 +16,7 @@ RUNNING = running("test")
 FAILURE = [job("test", "failure"), run("failure")]
 REVIEW = [op("review", id="r", by="alice", state="CHANGES_REQUESTED", body="Please rename this.")]
 WARM_UP = 20
+_registering = threading.Semaphore(3)
 
 
 def changes_to_wake(new_stage):
@@ -94,7 +96,8 @@ def _t3poll(stage, says, pull):
     """Returns at one of its polls, as `gh` begins with one."""
     thread = stage.t3.add_thread()
     # Each is the only pull request on its token, as for someone who watches one.
-    stage.run("watch", pull.url, "--thread", thread, GH_TOKEN=new_token(stage))
+    with _registering:
+        stage.run("watch", pull.url, "--thread", thread, GH_TOKEN=new_token(stage))
     served, own = stage.github.served, f"/pulls/{pull.number}"
     before = len(served)
     while not (polls := [each.at for each in served[before:] if each.path.endswith(own)]):

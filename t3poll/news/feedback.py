@@ -80,6 +80,8 @@ def _judge_person(hearing: Hearing, told: ToldFeedback, post: Post, raw: str) ->
     # It was a bot's, if the settings have just changed.
     told.settling.pop(post.key, None)
     told.placeholders.pop(post.key, None)
+    if hearing.baseline:
+        return None
     if before and before.substance == seen.substance:
         hearing.keep_quiet(describe(post), "dismissed" if post.verdict == "DISMISSED" else "same substance")
         return None
