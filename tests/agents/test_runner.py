@@ -273,14 +273,3 @@ def test_cli_in_the_open_folder_is_never_run(monkeypatch):
 )
 def test_narrower_mode_allows_nothing_that_either_forbids(provider, at_watch, now, narrower):
     assert adapter_for(provider).narrower(at_watch, now) == narrower
-
-
-def test_codex_turn_that_never_took_the_prompt_is_no_success():
-    source = """
-for result in ({}, None, {"thread": {"id": "t"}, "sandbox": {}}, {}):
-    call = json.loads(input())
-    result is None or say(id=call["id"], result=result)
-say(method="turn/completed", params={"threadId": "t", "turn": {"status": "completed"}})"""
-    fake(source, "codex")
-    (ending,) = turn("codex").events()
-    assert ending.type == "error" and "without taking the message" in ending.message

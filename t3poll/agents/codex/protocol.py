@@ -94,7 +94,6 @@ class Codex(RpcAdapter):
         self._shown: set[str] = set()  # Items of which some event has gone out.
         self._approved: set[str] = set()
         self._usage: Usage | None = None
-        self._has_prompt = False
 
     @classmethod
     def check_arguments(cls, arguments: Sequence[str]) -> None:
@@ -206,8 +205,6 @@ class Codex(RpcAdapter):
                     covers="session",
                 )
                 yield from self._unreported()
-            case "turn/completed", {"turn": {"status": "completed"}} if is_own and not self._has_prompt:
-                yield Error("Codex ended the turn without taking the message. Send it again.")
             case "turn/completed", {"turn": dict(turn)} if is_own:
                 yield from self._unreported()
                 why = _readable(text_in(turn.get("error"))) or "Codex interrupted the turn."
@@ -216,11 +213,11 @@ class Codex(RpcAdapter):
     def _said(self, item: dict[str, Any]) -> Iterator[Event]:
         is_streamed = f"{item.get('id')} 0" in self._shown
         match item:
-            case {"type": "userMessage"}:  # Only now, so that it also tells that the prompt is stored.
-                self._has_prompt = True
-                yield SessionNamed(str(self._thread))
+            case {"type": "userMessage"}:
+                yield SessionNamed(
+                    str(self._thread)
+                )  # Only now, so that it also tells that the prompt is stored.
             case {"type": "contextCompaction"} if self.assignment.prompt.strip() == COMPACT:
-                self._has_prompt = True
                 yield SessionNamed(str(self._thread))
                 yield self.passage(Text, COMPACTED)
             case {"type": "agentMessage", "text": str(text)} if text and not is_streamed:
