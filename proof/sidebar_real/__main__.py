@@ -14,6 +14,7 @@ SCENES = (
     chatting.first_turn,
     working.edit_and_test,
     waking.first_wake,
+    working.stop_at_a_card,
     working.files_and_selection,
     working.denial,
     chatting.follow_up,

@@ -95,7 +95,7 @@ def needy_watch(story: Story) -> None:
     editor.show_files()
     with closing(open_ledger()) as ledger, ledger.write() as db:  # To spare the proof thirty wakes.
         (watch,) = watches.live(db)
-        recent = (time.time(),) * WAKES_UNANSWERED
+        recent = (time.time() + 3600,) * WAKES_UNANSWERED  # Outside the hourly cap.
         paused = replace(watch, unanswered_wakes=WAKES_UNANSWERED, recent_wakes=recent, follow_at=0)
         watches.write_changes(db, watch, paused)
     toast = editor.page.locator(".notification-toast", has_text="acme/widgets#12 needs you")
@@ -170,10 +170,12 @@ def wake_outlives_window(story: Story) -> None:
 
 def stopping(story: Story) -> None:
     editor = story.editor
+    stops = editor.rows("note", "The turn was stopped.")
+    earlier = stops.count()
     story.may_answer.clear()
     expect(story.wake_row(story.comment())).to_be_visible()
     editor.chat.locator("#stop").click()
-    shows(editor.rows("note", "The turn was stopped."), "Stop ends a wake's turn")
+    shows(stops.nth(earlier), "Stop ends a wake's turn")
     editor.page.get_by_role("button", name="New Chat").click()
     shows(editor.page.get_by_text("Leaving this chat stops watching"), "New Chat asks before it ends a watch")
     editor.page.get_by_role("button", name="Cancel").click()
@@ -182,5 +184,5 @@ def stopping(story: Story) -> None:
     check(story.stage.watch_of(story.pull)["status"] == "stopped", "the chat can stop watching")
     story.start_stalled_turn("Go on slowly.")
     editor.page.keyboard.press("Escape")
-    expect(editor.rows("note", "The turn was stopped.")).to_have_count(2)
+    expect(stops).to_have_count(earlier + 2)
     check(not story.backend().children(), "Escape stops a turn, and its CLI is gone")

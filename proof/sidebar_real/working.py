@@ -55,6 +55,17 @@ def edit_and_test(story: Story) -> None:
     shows(editor.rows("tool").locator(".added", has_text="for attempt"), "the edit stays as a diff")
 
 
+def stop_at_a_card(story: Story) -> None:
+    editor = story.editor
+    story.plan.append(Shell("git commit -am 'Retry uploads' && git push", escalated=True))
+    editor.send("Push the fix.")
+    expect(editor.card).to_contain_text("git push")
+    story.photograph("chat")
+    editor.prompt.press("Escape")
+    editor.wait_until_idle()
+    check(editor.card.is_hidden(), "stopping the turn withdraws its question")
+
+
 def denial(story: Story) -> None:
     editor = story.editor
     hostile = "rm upload.py # <img src=x onerror=alert(1)>"
@@ -85,5 +96,4 @@ def files_and_selection(story: Story) -> None:
     asked = until(lambda: story.asked_about("Is three enough?"), "the model to be asked")[0].prompt
     check("```python\n    for attempt" in asked, "the editor's selection goes with a message", asked)
     editor.wait_until_idle()
-    story.photograph("work")
     editor.command("View: Close All Editors")
