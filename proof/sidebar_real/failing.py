@@ -42,7 +42,7 @@ def failures(story: Story) -> None:
     editor.command("t3poll: Show Output")
     story.photograph("failures")
     expect(editor.rows("user").first).to_have_text("Why is the upload test flaky?")
-    editor.turn("Write the notes one last time.")
+    editor.turn("Show the page one last time.")
     check(
         "upload test flaky" in story.asked_about("last time")[0].body,
         "the conversation outlives all these",
