@@ -155,6 +155,9 @@ def test_push_elsewhere_than_github_asks_nothing(world, push):
 
 def test_it_is_off_when_told_so_and_outside_the_t3_that_it_is_for(world, push, monkeypatch):
     assert hook("git push", PUSHED, options=["--t3", str(Path.home() / ".t3"), "claudeAgent"]) == ""
+    entry = save(".claude.json", {"mcpServers": {"t3poll": {"enabled": False}}})
+    assert push() == ""
+    entry.unlink()
     monkeypatch.setenv("T3POLL_AUTO_WATCH", "off")
     assert (push(), world.github.served, troubles()) == ("", [], [])
 

@@ -61,7 +61,8 @@ class CodexProvider(T3Provider):
         entry.remove()
         document, switch = entry.document, ("mcp_servers", NAME, "enabled")
         others = [name for name in document.get(("mcp_servers",), dict) or () if name.startswith(f"{NAME}_")]
-        if not others and document.is_marked(switch, _SWITCHED_OFF):
+        # Setup for Codex itself may have switched it on since, and the comment stays on its line.
+        if not others and document.is_marked(switch, _SWITCHED_OFF) and not document.get(switch, bool):
             document.remove(switch, f"Switch the MCP server {NAME} back on.")
 
     @property

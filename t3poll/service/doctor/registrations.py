@@ -19,7 +19,7 @@ from t3poll.service.setup.t3_host import homes, host_at
 from t3poll.service.setup.t3_providers import all_providers
 from t3poll.support.caller import Caller
 from t3poll.support.environment import state_home
-from t3poll.support.errors import T3pollError
+from t3poll.support.errors import T3pollError, explained
 from t3poll.support.processes import find_program
 
 CHECK = "registration"
@@ -102,7 +102,8 @@ def _judge(registration: Registration, start: Start) -> Iterator[Finding]:
 
 def _judge_hook(hook: Hook, title: str) -> Finding:
     try:
-        obstacle = hook.obstacle()
+        with explained():
+            obstacle = hook.obstacle()
     except T3pollError as error:
         obstacle = T3pollError(f"Cannot tell whether it runs the hook. {error.cause}", error.mend)
     if obstacle:

@@ -62,6 +62,8 @@ def _is_turn_under(home: Path) -> bool:
 def _take_on_variables(provider: str, t3: tuple[str, str] | None) -> bool:
     """Those of the MCP server's entry, so that both have one state folder and token. False if it is off."""
     if entry := _server_entry(provider, t3):
+        if not t3 and entry.fields.get("enabled") is False:  # T3's is switched on by its launch arguments.
+            return False
         os.environ.update({name: str(value) for name, value in entry.variables.items()})
     return variable(AUTO_WATCH) != "off"
 

@@ -62,7 +62,8 @@ def _settle(db: Connection, pull: Touched, address: Address) -> str | None:
 
 def _would_fix(db: Connection, watch: Watch) -> bool:
     """A reviewer, who is woken by each push, would not, and nor would a script that waits."""
-    return not watch.ending and not watch.options.pushes and deliveries.of_watch(db, watch).served_by_consumer
+    is_reviewers = watch.options.pushes and not watch.by_hook  # The settings may ask it of every watch.
+    return not watch.ending and not is_reviewers and deliveries.of_watch(db, watch).served_by_consumer
 
 
 def _begin(pull: Touched, caller: Caller, address: Address) -> str:

@@ -246,6 +246,21 @@ def test_an_entry_for_all_sessions_is_switched_off_until_removal(setup):
     assert text(CODEX) == before
 
 
+def test_entry_that_setup_for_codex_switched_on_again_survives_removal_from_t3(setup):
+    save(CODEX, '[mcp_servers.t3poll]\ncommand = "npx"\nargs = ["t3poll", "mcp"]\n')
+    for options in ([], ["--agent", "codex"], ["--remove"]):
+        assert setup(*options).result["applied"]
+    assert setup("--agent", "codex").result["files"] == []
+
+
+def test_claude_as_the_first_version_set_it_up_gains_its_rule(setup):
+    assert setup("--provider", "claude").result["applied"]
+    whole = arguments("claudeAgent")
+    save(SETTINGS, {"providers": {"claudeAgent": {"launchArgs": whole.partition(" --allowed")[0]}}})
+    assert setup("--provider", "claude").result["applied"]
+    assert arguments("claudeAgent") == whole
+
+
 def test_setup_for_t3_does_not_undo_setup_for_codex_itself(setup):
     assert setup("--agent", "codex").result["applied"]
     assert setup().result["applied"]
