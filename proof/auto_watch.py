@@ -5,27 +5,25 @@ import shlex
 import statistics
 import subprocess
 import time
-import uuid
 from pathlib import Path
 
 import psutil
 
 from proof import agents_stage, t3_server
-from proof.auto_watch_stage import Machine
+from proof.auto_watch_stage import Stage
+from proof.machine import T3_MODELS, add_thread
 from proof.sandbox import check, enter, options, until
 from proof.scripted_model import Mcp, Part, Shell, Tool
-from proof.t3_server import RealT3
 
 PARTS = ("events", "agents", "t3")
 PROVIDERS = ("claude", "codex", "opencode")
-T3_MODELS = {"codex": "scripted", "claudeAgent": "sonnet", "opencode": "scripted/scripted"}
 
 COMMIT = 'git commit -q --allow-empty -m "Fix $(git branch --show-current)"'
 PUSH = Shell(f"{COMMIT} && git push -u origin HEAD")
 CREATE = Shell("gh pr create --title Fix --body \"$(cat <<'EOF'\nIt's done (no git push needed).\nEOF\n)\"")
 
 
-def prove_events(machine: Machine) -> None:
+def prove_events(machine: Stage) -> None:
     """With the very command that setup registers."""
     python, *words = machine.t3poll("setup", "--agent", "claude", "--dry-run")["command"][:-1]
 
@@ -64,7 +62,7 @@ def prove_events(machine: Machine) -> None:
         check(ratio <= (3 if "MB" in name else 1.5), f"{name} takes {ratio:.2f} times that")
 
 
-def prove_agents(machine: Machine) -> None:
+def prove_agents(machine: Stage) -> None:
     home, own_log = machine.sandbox.home, machine.sandbox.scratch / "own hook"
     own = {"matcher": "Bash", "hooks": [{"type": "command", "command": f"echo >> '{own_log}'"}]}
     settings = home / ".claude/settings.json"
@@ -129,7 +127,7 @@ def prove_agents(machine: Machine) -> None:
     check(not list(home.glob(".config/systemd/**/t3poll*")), "nor a login entry")
 
 
-def prove_login(machine: Machine) -> None:
+def prove_login(machine: Stage) -> None:
     """No login can be had here, so the unit's own command is run as systemd would run it."""
     [unit, _] = (Path(file["path"]) for file in machine.t3poll("setup", "--at-login", "--yes")["files"])
     lines = dict(line.split("=", 1) for line in unit.read_text().splitlines() if "=" in line)
@@ -144,32 +142,16 @@ def prove_login(machine: Machine) -> None:
     check(seen[0].startswith("ok"), "the login entry's command starts the consumer again, and exits", seen)
 
 
-def prove_t3(machine: Machine, executable: Path) -> None:
-    t3 = RealT3(executable, machine.sandbox, machine.sandbox.home / ".t3")
-    t3.stop()
-    machine.install_clis()
-    variables = [{"name": name, "value": value} for name, value in machine.environment.items()]
-    instances = {id: {"driver": id, "enabled": True, "environment": variables} for id in T3_MODELS}
-    path = t3.home / "userdata" / "settings.json"
-    path.write_text(json.dumps({"enableProviderUpdateChecks": False, "providerInstances": instances}))
+def prove_t3(machine: Stage, executable: Path) -> None:
+    t3 = machine.t3_with_the_clis(executable, list(T3_MODELS))
     machine.t3poll("setup", "--yes")
     machine.t3poll("setup", "--yes", "--agent", "opencode")
     t3.start()
     time.sleep(5)  # T3 ends a turn that begins while it takes up its settings.
 
     def begin(instance: str, folder: Path | None, *steps: Part) -> str:
-        thread = str(uuid.uuid4())
-        t3.dispatch(
-            "thread.create",
-            threadId=thread,
-            projectId="widgets",
-            title=instance,
-            modelSelection={"instanceId": instance, "model": T3_MODELS[instance]},
-            runtimeMode="approval-required" if instance == "claudeAgent" else "full-access",
-            interactionMode="default",
-            branch=folder and folder.name,
-            worktreePath=folder and str(folder),
-        )
+        mode = "approval-required" if instance == "claudeAgent" else "full-access"
+        thread = add_thread(t3, instance, folder, mode)
         t3.say(thread, machine.prompt(*steps))
         return thread
 
@@ -214,7 +196,7 @@ def main() -> None:
     parts = [given.only] if given.only else PARTS
     executable = t3_server.install()
     programs = {name: agents_stage.install(name) for name in PROVIDERS}
-    machine = Machine(enter(given.t3poll, tools=("node", "bash", "ssh", "id", "ps")), programs)
+    machine = Stage(enter(given.t3poll, tools=("node", "bash", "ssh", "id", "ps")), programs)
     if "events" in parts:
         prove_events(machine)
     if "agents" in parts:

@@ -1,27 +1,20 @@
-"""A new user's machine for the proof of automatic watching: the real agent CLIs and git, and a stand-in `gh`.
+"""The machine for the proof of automatic watching, with stand-ins for `gh` and GitHub's MCP server.
 
 Pushes go over an SSH alias to a bare repository. The model only ever runs the steps that a turn is given.
 """
 
 import json
 import re
-import subprocess
-import sys
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any
 
+from proof.machine import Machine, program
 from proof.sandbox import Sandbox, check, until
-from proof.scripted_model import Asked, Part, Say, ScriptedModel
-from t3poll.simulator.github import GitHubSimulator, Pull
+from proof.scripted_model import Asked, Part, Say
+from t3poll.simulator.github import Pull
 from t3poll.simulator.server import LoopbackServer, Request, Response
 
-_HEADLESS = {
-    "claude": ["-p", "--output-format", "stream-json", "--verbose"],
-    "codex": ["exec", "--json", "-s", "danger-full-access"],
-    "opencode": ["run", "--format", "json"],
-}
 _OPENS = """
 import json, subprocess, sys, urllib.request
 def open_pull():
@@ -50,51 +43,18 @@ for request in map(json.loads, sys.stdin):
 """
 
 
-class Machine:
+class Stage(Machine):
     def __init__(self, sandbox: Sandbox, programs: dict[str, Path]) -> None:
-        self.sandbox, self.programs = sandbox, programs
-        self.project = sandbox.home / "widgets"
-        self.project.mkdir()
-        self.github = GitHubSimulator()
+        super().__init__(sandbox, programs, self._script)
         self.github.add_pull(1000).do("merge")  # So that the repository exists.
-        self.model = ScriptedModel(self._script)
-        self.variables = self.model.configure(sandbox.home, self.project) | self.github.environment
-        self.environment = sandbox.environment(SHELL=sandbox.programs / "bash") | self.variables
         self.pulls: dict[str, Pull] = {}  # By branch.
         self._steps: dict[str, list[Part]] = {}
         self._owners_task: dict[str, str] = {}
         self._numbers = count(1)
         opens = _OPENS.replace("URL", repr(LoopbackServer(self._open_pull).url))
-        self._program(sandbox.programs / "gh", opens + _GH)
-        self._add_githubs_mcp_server(
-            self._program(sandbox.scratch / "github-mcp", opens + _GITHUBS_MCP_SERVER)
-        )
-        # Codex and T3 start login shells, whose PATH would be the machine's.
-        (sandbox.home / ".profile").write_text(f"PATH={sandbox.programs}\n")
+        program(sandbox.programs / "gh", opens + _GH)
+        self._add_githubs_mcp_server(program(sandbox.scratch / "github-mcp", opens + _GITHUBS_MCP_SERVER))
         self._make_checkout()
-        self.install_clis()
-
-    def install_clis(self) -> None:
-        for name, program in self.programs.items():
-            (self.sandbox.programs / name).unlink(missing_ok=True)
-            (self.sandbox.programs / name).symlink_to(program)
-
-    def run(self, *command: str | Path, folder: Path | None = None, stdin: str = "") -> str:
-        folder = folder or self.project
-        environment = self.environment | {"PWD": str(folder)}
-        done = subprocess.run(
-            command, input=stdin, env=environment, cwd=folder, capture_output=True, text=True, timeout=300
-        )
-        if done.returncode:
-            sys.exit(f"FAILED  {' '.join(map(str, command))}\n{done.stdout[-1500:]}{done.stderr}")
-        return done.stdout
-
-    def t3poll(self, *arguments: str) -> Any:
-        return json.loads(self.run(self.sandbox.t3poll, *arguments))
-
-    def doctor(self, name: str) -> list[str]:
-        rows = self.t3poll("doctor")["checks"]
-        return [f"{row['status']}: {row['summary']}" for row in rows if row["check"] == name]
 
     def worktree(self, branch: str) -> Path:
         folder = self.sandbox.home / "my trées" / branch
@@ -108,9 +68,8 @@ class Machine:
 
     def headless(self, provider: str, folder: Path, *steps: Part) -> str:
         """Run a turn as a user would. Gives PROVIDER:SESSION."""
-        stream = self.run(provider, *_HEADLESS[provider], folder=folder, stdin=self.prompt(*steps))
-        first = json.loads(stream.splitlines()[0])
-        return f"{provider}:{first.get('session_id') or first.get('thread_id') or first['sessionID']}"
+        pushing = ["-s", "danger-full-access"] if provider == "codex" else []
+        return self.first_turn(provider, folder, self.prompt(*steps), *pushing)
 
     def watchers(self, pull: Pull) -> list[str]:
         watches = self.t3poll("list")["watches"]
@@ -171,38 +130,31 @@ class Machine:
         (home / ".ssh").mkdir()
         (home / ".ssh" / "config").write_text("Host github-work\n  HostName github.com\n")
         serve = f"import os; os.execvp('git', ['git', 'receive-pack', {str(bare)!r}])"
-        transport = self._program(self.sandbox.scratch / "transport", serve)
+        transport = program(self.sandbox.scratch / "transport", serve)
         self.run("git", "init", "-q", "--bare", bare)
         self.run("git", "init", "-q", "-b", "main")
-        settings = {"user.name": "me", "user.email": "me@example.com", "ssh.variant": "simple"}
-        for key, value in (settings | {"core.sshCommand": str(transport)}).items():
-            self.run("git", "config", key, value)
+        self.run("git", "config", "ssh.variant", "simple")
+        self.run("git", "config", "core.sshCommand", transport)
         self.run("git", "remote", "add", "origin", "github-work:acme/widgets.git")
         self.run("git", "commit", "-q", "--allow-empty", "-m", "Start")
 
-    def _add_githubs_mcp_server(self, program: Path) -> None:
+    def _add_githubs_mcp_server(self, server: Path) -> None:
         home = self.sandbox.home
         for name, entry in (
             (
                 ".claude/.claude.json",
-                {"mcpServers": {"github": {"command": str(program), "alwaysLoad": True}}},
+                {"mcpServers": {"github": {"command": str(server), "alwaysLoad": True}}},
             ),
             (
                 ".config/opencode/opencode.json",
-                {"mcp": {"github": {"type": "local", "command": [str(program)]}}},
+                {"mcp": {"github": {"type": "local", "command": [str(server)]}}},
             ),
         ):
             (home / name).write_text(json.dumps(json.loads((home / name).read_text()) | entry))
         with (home / ".codex/config.toml").open("a") as config:
             config.write(
-                f'\n[mcp_servers.github]\ncommand = "{program}"\ndefault_tools_approval_mode = "approve"\n'
+                f'\n[mcp_servers.github]\ncommand = "{server}"\ndefault_tools_approval_mode = "approve"\n'
             )
         (home / ".claude/settings.json").write_text(
             json.dumps({"permissions": {"allow": ["Bash", "mcp__github"]}})
         )
-
-    @staticmethod
-    def _program(path: Path, source: str) -> Path:
-        path.write_text(f"#!{sys.executable} -I\n{source}")
-        path.chmod(0o700)
-        return path

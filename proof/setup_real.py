@@ -3,9 +3,7 @@
 import json
 import shlex
 import subprocess
-import sys
 import time
-import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,59 +12,31 @@ from typing import Any
 import psutil
 
 from proof import agents_stage, t3_server
+from proof.machine import Machine, add_thread
 from proof.sandbox import Sandbox, check, enter, options, until
-from proof.scripted_model import Asked, Mcp, Part, Say, ScriptedModel
+from proof.scripted_model import Asked, Mcp, Part, Say
 from proof.setup_probes import Tools, claude_tools, codex_tools
 from proof.t3_server import RealT3
-from t3poll.simulator.github import GitHubSimulator
 
 TOOLS = ["list", "status", "stop", "watch"]
 PARTS = ("t3", "turns", "agents")
 
 
-class Machine:
-    """A user's files and variables, in a repository that tries to supply t3poll's modules."""
+class Stage(Machine):
+    """In a repository that tries to supply t3poll's modules."""
 
     def __init__(self, sandbox: Sandbox, programs: dict[str, Path]) -> None:
-        self.sandbox, self.programs = sandbox, programs
-        self.project = sandbox.home / "widgets"
-        self.project.mkdir()
+        super().__init__(sandbox, programs, self._script)
         subprocess.run(["git", "init", "-q"], cwd=self.project, check=True)
         for module in ("t3poll", "click", "mcp"):
             (self.project / f"{module}.py").write_text("raise SystemExit('imported from the repository')\n")
-        self.github = GitHubSimulator()
         self.pull = self.github.add_pull()
-        self.model = ScriptedModel(self._script)
-        self.variables = self.model.configure(sandbox.home, self.project) | self.github.environment
-        self.environment = sandbox.environment() | self.variables
         self.codex_file = sandbox.home / ".codex" / "config.toml"
         own = self.codex_file.read_text().replace("mcp_optional_startup_grace_ms = 0\n", "")
         self.codex_file.write_text(f"# My own settings.\n{own}")
 
-    def install_clis(self) -> None:
-        for name, program in self.programs.items():
-            (self.sandbox.programs / name).unlink(missing_ok=True)
-            (self.sandbox.programs / name).symlink_to(program)
-
-    def run(self, *command: str | Path) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(
-            command,
-            env=self.environment,
-            cwd=self.project,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=180,
-        )
-
-    def t3poll(self, *arguments: str) -> Any:
-        done = self.run(self.sandbox.t3poll, *arguments)
-        if done.returncode:
-            sys.exit(f"FAILED  t3poll {shlex.join(arguments)}\n{done.stdout}{done.stderr}")
-        return json.loads(done.stdout)
-
-    def doctor(self, name: str) -> list[str]:
-        return [row["status"] for row in self.t3poll("doctor")["checks"] if row["check"] == name]
+    def statuses(self, check: str) -> list[str]:
+        return [row.partition(":")[0] for row in self.doctor(check)]
 
     def codex_tools(self, *arguments: str) -> Tools:
         return codex_tools(self.programs["codex"], arguments, self.environment, self.project)
@@ -104,14 +74,14 @@ def launch_arguments(t3: RealT3) -> list[str]:
     return [word for pair in pairs if "t3-code" not in pair[1] for word in pair]
 
 
-def prove_t3(machine: Machine, t3: RealT3) -> None:
+def prove_t3(machine: Stage, t3: RealT3) -> None:
     files = (t3.home / "userdata" / "settings.json", machine.codex_file)
     before = contents(*files)
     state = machine.sandbox.home / ".local" / "share" / "t3poll"
     plan = machine.t3poll("setup", "--dry-run")
     check(
-        len(plan["files"]) == 2 and contents(*files) == before and not state.exists(),
-        "a dry run plans two files and writes nothing",
+        len(plan["files"]) == 3 and contents(*files) == before and not state.exists(),
+        "a dry run plans three files and writes nothing",
         plan,
     )
 
@@ -119,7 +89,7 @@ def prove_t3(machine: Machine, t3: RealT3) -> None:
     with t3.turns("busy"):
         t3.say(thread, "Work.")
         t3.await_status(thread, "running")
-        refused = machine.run(machine.sandbox.t3poll, "setup", "--yes")
+        refused = machine.attempt(machine.sandbox.t3poll, "setup", "--yes")
         check(
             refused.returncode and "At work" in refused.stderr and contents(*files) == before,
             "setup refuses to end a running turn",
@@ -137,7 +107,7 @@ def prove_t3(machine: Machine, t3: RealT3) -> None:
     after = contents(*files)
     again = machine.t3poll("setup", "--yes")
     check(not again["files"] and contents(*files) == after, "a second run changes nothing", again)
-    check(machine.doctor("registration") == ["ok"], "doctor finds the registration, and no fault")
+    check(machine.statuses("registration") == ["ok"], "doctor finds the registration, and no fault")
 
     seen = machine.codex_tools()
     check(seen == {}, "the real Codex has no t3poll tools by default", seen)
@@ -153,7 +123,7 @@ def prove_t3(machine: Machine, t3: RealT3) -> None:
     until(lambda: not launch_arguments(t3), "T3 to start Codex without the arguments")
 
 
-def prove_turns(machine: Machine, t3: RealT3) -> None:
+def prove_turns(machine: Stage, t3: RealT3) -> None:
     """T3 runs the real CLIs. The scripted model shows which tools each offers it."""
     machine.install_clis()
     own_servers = machine.sandbox.scratch / "own.json"
@@ -174,19 +144,8 @@ def prove_turns(machine: Machine, t3: RealT3) -> None:
     machine.t3poll("setup", "--yes", "--runtime-path", machine.slow_t3poll(), *chosen)
     t3.start()
 
-    def first_request(instance: str, model: str) -> str:
-        thread, known = str(uuid.uuid4()), len(machine.model.asked)
-        t3.dispatch(
-            "thread.create",
-            threadId=thread,
-            projectId="widgets",
-            title=instance,
-            modelSelection={"instanceId": instance, "model": model},
-            runtimeMode="approval-required",
-            interactionMode="default",
-            branch=None,
-            worktreePath=None,
-        )
+    def first_request(instance: str) -> str:
+        thread, known = add_thread(t3, instance, None, "approval-required"), len(machine.model.asked)
         t3.say(thread, f"Hello from {thread}.")
         asked = until(
             lambda: [a for a in machine.model.asked[known:] if thread in a.prompt], f"{instance}'s turn"
@@ -194,11 +153,9 @@ def prove_turns(machine: Machine, t3: RealT3) -> None:
         t3.await_status(thread, "ready")
         return json.dumps(json.loads(asked[0].body)["tools"])
 
-    check(
-        "mcp__t3poll_" in first_request("codex", "scripted"), "T3's Codex waits for a server that takes 3 s"
-    )
-    check("mcp__t3poll__watch" in first_request("claudeAgent", "sonnet"), "so does T3's Claude")
-    offered = first_request("crowded", "sonnet")
+    check("mcp__t3poll_" in first_request("codex"), "T3's Codex waits for a server that takes 3 s")
+    check("mcp__t3poll__watch" in first_request("claudeAgent"), "so does T3's Claude")
+    offered = first_request("crowded")
     check(
         "mcp__own__watch" in offered and "mcp__plugin_t3poll_t3poll__watch" in offered,
         "a Claude with its own --mcp-config keeps that server and gains t3poll",
@@ -210,7 +167,7 @@ def prove_turns(machine: Machine, t3: RealT3) -> None:
     check(restored == settings["providerInstances"], "--remove restores T3's instances", restored)
 
 
-def prove_agents(machine: Machine) -> None:
+def prove_agents(machine: Stage) -> None:
     machine.install_clis()
     home, place = machine.sandbox.home, (machine.environment, machine.project)
     opencode_file = home / ".config" / "opencode" / "opencode.json"
@@ -222,16 +179,16 @@ def prove_agents(machine: Machine) -> None:
     machine.t3poll("setup", "--yes", *agents)
     check(machine.codex_tools() == {"t3poll": TOOLS}, "after setup --agent, Codex has the tools")
     check(claude_tools(*place) == {"t3poll": TOOLS}, "Claude has the tools")
-    listed = machine.run("opencode", "mcp", "list").stdout
+    listed = machine.attempt("opencode", "mcp", "list").stdout
     check("t3poll" in listed and "connected" in listed, "OpenCode connects to the server", listed)
-    machine.run("opencode", "debug", "agent", "build")
+    machine.attempt("opencode", "debug", "agent", "build")
     check((home / ".local/share/opencode/t3poll").is_dir(), "OpenCode runs the plugin")
     again = machine.t3poll("setup", "--yes", *agents)
     check(not again["files"], "a second run changes nothing, though each CLI has run since", again)
-    check(machine.doctor("registration") == ["ok"] * 3, "doctor finds all three, and no fault")
+    check(machine.statuses("registration") == ["ok"] * 3, "doctor finds all three, and no fault")
 
     machine.t3poll("setup", "--yes", "--agent", "codex", "--runtime-path", machine.slow_t3poll())
-    machine.run("codex", "exec", "WATCH")
+    machine.attempt("codex", "exec", "WATCH")
     watches = machine.t3poll("list")["watches"]
     check(
         [watch["agent"].partition(":")[0] for watch in watches] == ["codex"],
@@ -256,8 +213,8 @@ def main() -> None:
     parts = [given.only] if given.only else PARTS
     executable = t3_server.install()
     programs = {name: agents_stage.install(name) for name in ("claude", "codex", "opencode")}
-    sandbox = enter(given.t3poll, tools=("node",))
-    machine = Machine(sandbox, programs)
+    sandbox = enter(given.t3poll, tools=("node", "bash"))
+    machine = Stage(sandbox, programs)
     if parts != ["agents"]:
         t3 = RealT3(executable, sandbox, sandbox.home / ".t3")
         if "t3" in parts:
