@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -55,10 +54,10 @@ def prove_events(machine: Stage) -> None:
             times[name].append(time.perf_counter() - began)
             said.add((done.returncode, done.stdout, done.stderr))
     check(said == {(0, b"", b"")}, "every such event gets a quiet exit with status 0", said)
-    floor = statistics.median(times.pop("importing click"))
+    floor = min(times.pop("importing click"))  # The best, since a busy machine only ever adds.
     print(f"        importing click takes {floor * 1000:.0f} ms")
     for name, taken in times.items():
-        ratio = statistics.median(taken) / floor
+        ratio = min(taken) / floor
         check(ratio <= (3 if "MB" in name else 1.5), f"{name} takes {ratio:.2f} times that")
 
 
