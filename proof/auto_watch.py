@@ -1,7 +1,9 @@
 """The real agents open pull requests, never call `watch`, and are woken: python -m proof.auto_watch"""
 
 import json
+import resource
 import shlex
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -45,20 +47,27 @@ def prove_events(machine: Stage) -> None:
     }
     times: dict[str, list[float]] = {name: [] for name in cases}
     said = set()
-    for _ in range(31):
-        for name, (command, given) in cases.items():
-            (path := machine.sandbox.scratch / "event").write_bytes(given)
-            with path.open("rb") as stdin:
-                began = time.perf_counter()
+    for name, (_, given) in cases.items():
+        (machine.sandbox.scratch / name).write_bytes(given)
+    for _ in range(100):
+        for name, (command, _) in cases.items():
+            with (machine.sandbox.scratch / name).open("rb") as stdin:
+                began = _processor_time()
                 done = subprocess.run(command, stdin=stdin, env=machine.environment, capture_output=True)
-            times[name].append(time.perf_counter() - began)
+            times[name].append(_processor_time() - began)
             said.add((done.returncode, done.stdout, done.stderr))
     check(said == {(0, b"", b"")}, "every such event gets a quiet exit with status 0", said)
-    floor = min(times.pop("importing click"))  # The best, since a busy machine only ever adds.
+    floor = statistics.median(times.pop("importing click"))
     print(f"        importing click takes {floor * 1000:.0f} ms")
     for name, taken in times.items():
-        ratio = min(taken) / floor
+        ratio = statistics.median(taken) / floor
         check(ratio <= (3 if "MB" in name else 1.5), f"{name} takes {ratio:.2f} times that")
+
+
+def _processor_time() -> float:
+    """An idle hook waits for nothing, and on a busy machine the clock would time the other programs."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def prove_agents(machine: Stage) -> None:
