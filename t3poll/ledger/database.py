@@ -14,6 +14,7 @@ from t3poll.support.files import private_file
 
 Connection = sqlite3.Connection
 BUSY_SECONDS = 10
+_CACHE_KIB = 256  # The system keeps the rest of the file in memory anyway.
 
 
 class Unusable(T3pollError):
@@ -121,6 +122,7 @@ class Database:
         try:
             connection.row_factory = sqlite3.Row
             connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+            connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
             if self._checked_version(connection) < len(self._migrations):
                 self._migrate(connection)
         except BaseException:
