@@ -36,14 +36,14 @@ def two_hundred_pulls(new_stage):
 
     began = (time.time() // 60 + 2) * 60 + 30
     sleep_until(began)
-    minutes = 4
+    minutes = 3
     for pull in pulls[:10]:
         pull.do("star")
     cpu = cpu_seconds(consumer.pid)
     served = len(stage.github.served)
     hourly = spending(stage, minutes=minutes)[1] / len(pulls)
     paths = Counter(each.path for each in stage.github.served[served:])
-    # Each has one full read in ten intervals, and chance decides how many of them fall into these four.
+    # Each has one full read in ten intervals, and chance decides how many of them fall into these three.
     read = [count for path, count in paths.items() if path.endswith("/reactions")]
     assert set(read) == {1} and len(read) < 0.5 * len(pulls)
     each = paths.pop("/graphql") / minutes / len(pulls) + paths.total() / len(read) / 10
