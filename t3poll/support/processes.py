@@ -59,20 +59,36 @@ def run_program(
     stdin: str = "",
 ) -> subprocess.CompletedProcess[str]:
     """With no window. An OSError means that it did not start, or a TimeoutError did not end."""
-    try:
-        return subprocess.run(
-            startable(command, os.environ if environment is None else environment),
-            cwd=folder,
-            env=environment,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=seconds,
-            **system.UNSEEN,
-        )
-    except subprocess.TimeoutExpired:
-        raise TimeoutError(errno.ETIMEDOUT, f"it took over {seconds:g} s", command[0]) from None
+    with subprocess.Popen(
+        startable(command, os.environ if environment is None else environment),
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+        **system.UNSEEN,
+    ) as program:
+        try:
+            output = program.communicate(stdin, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise TimeoutError(errno.ETIMEDOUT, f"it took over {seconds:g} s", command[0]) from None
+        finally:
+            if program.poll() is None:
+                _kill_tree(program.pid)
+    return subprocess.CompletedProcess(program.args, program.returncode, *output)
+
+
+def _kill_tree(pid: int) -> None:
+    """A script's or a launcher's child would live on, and on Windows we would wait for its pipes."""
+    import psutil
+
+    with suppress(psutil.Error):
+        root = psutil.Process(pid)
+        for process in [root, *root.children(recursive=True)]:
+            with suppress(psutil.Error):
+                process.kill()
 
 
 def module_command(module: str, *arguments: str) -> list[str]:

@@ -1,13 +1,16 @@
 import os
+import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
+from t3poll.agents.child import is_alive
 from t3poll.support import processes
 from t3poll.support.processes import find_program, run_program, start_detached
 from tests.programs import stand_in
+from tests.waiting import until
 
 
 def python(source, seconds=30):
@@ -23,6 +26,21 @@ def test_program_that_hangs_is_ended_and_its_arguments_are_not_quoted():
     with pytest.raises(TimeoutError, match=r"it took over 0\.01 s") as failure:
         python("import time; time.sleep(600) # secret", seconds=0.01)
     assert "secret" not in str(failure.value)
+
+
+def test_program_that_hangs_is_ended_with_what_it_started(monkeypatch):
+    """On Windows a batch file's child would otherwise hold the pipes, and the caller, for ever."""
+    waits = [sys.executable, "-IS", "-c", "import os, time; open(f'{os.getpid()}.pid', 'w'); time.sleep(60)"]
+    started = []
+
+    def time_is_up_once_it_runs(process, *arguments, **options):
+        started.append(psutil.Process(int(until(lambda: list(Path().glob("*.pid")))[0].stem)))
+        raise subprocess.TimeoutExpired(process.args, 1)
+
+    monkeypatch.setattr(subprocess.Popen, "communicate", time_is_up_once_it_runs)
+    with pytest.raises(TimeoutError):
+        python(f"import subprocess; subprocess.call({waits})")
+    until(lambda: not is_alive(started[0]), seconds=10)
 
 
 def test_program_is_found_by_name_or_path_but_never_in_the_current_folder(monkeypatch):
