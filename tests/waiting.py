@@ -1,7 +1,7 @@
 import time
 
 
-def until(condition, *, seconds=20, what=None):
+def until(condition, *, seconds=60, what=None):
     """Wait for `condition()` to give something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -1,10 +1,14 @@
 """The quick cases, at a small scale. `python -m proof.faults` runs all of them in full."""
 
+import sys
+
 import pytest
 
 from tests.faults import clients, crashes, servers
 from tests.faults.trial import Product, try_case
 from tests.stage import INSTALLED
+
+removes_an_open_file = pytest.mark.skipif(sys.platform == "win32", reason="Windows removes no open file")
 
 
 @pytest.mark.real_time
@@ -12,7 +16,7 @@ from tests.stage import INSTALLED
     ("case", "protocol"),
     [
         (crashes.random_kills, 1),
-        (crashes.queue_file_lost, 1),
+        pytest.param(crashes.queue_file_lost, 1, marks=removes_an_open_file),
         (servers.t3_restarts_and_upgrades, 1),
         (clients.concurrent_watches, 2),
         (clients.clients_with_different_environments, 2),

@@ -1,9 +1,9 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
 
+from tests.permissions import needs_links
 from tests.programs import stand_in
 from tests.sidebar.window import calls, use_tool
 
@@ -39,7 +39,7 @@ def test_file_of_a_tools_row_opens_at_its_line(window, folder):
     assert (opened["path"], opened["line"]) == (str(path), 7)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a link needs a privilege there")
+@needs_links
 def test_link_that_leads_out_of_the_workspace_opens_nothing(window, folder):
     (secret := Path.home() / "secret").touch()
     (folder / "a.py").symlink_to(secret)

@@ -12,7 +12,6 @@ from contextlib import ExitStack, suppress
 from ctypes import byref, c_size_t
 from ctypes.wintypes import BOOL, DWORD, HANDLE, HWND, LPVOID
 from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 
@@ -47,41 +46,36 @@ class _ProcessInformation(ctypes.Structure):
     _fields_ = (("process", HANDLE), ("thread", HANDLE), ("ids", DWORD * 2))
 
 
-class _Suspended(NamedTuple):
-    process: HANDLE
-    thread: HANDLE
-
-
 def run_outside_jobs(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> int:
     """Its exit code. It has no input or output. Where there is no way out of a job, it runs inside."""
     with ExitStack() as handles:
 
-        def create(flags: int = 0, parent: HANDLE | None = None) -> _Suspended:
+        def create(flags: int = 0, parent: HANDLE | None = None) -> list[HANDLE]:
             made = _create(command, folder, environment, flags, parent)
-            return _Suspended(
-                *(handles.enter_context(closed_afterwards(h)) for h in (made.process, made.thread))
-            )
+            return [handles.enter_context(closed_afterwards(each)) for each in (made.process, made.thread)]
 
         try:
-            child = create(subprocess.CREATE_BREAKAWAY_FROM_JOB)
+            process, thread = create(subprocess.CREATE_BREAKAWAY_FROM_JOB)
         except PermissionError:
-            child = create()
+            process, thread = create()
         # Jobs nest, and a breakaway leaves only those that allow it.
-        for parent in _parents_outside_jobs(handles) if _is_in_job(child.process) else ():
-            with suppress(OSError):
-                child, caught = create(parent=parent), child
-                kernel32.TerminateProcess(caught.process, 1)
-                break
-        kernel32.ResumeThread(child.thread)
-        kernel32.WaitForSingleObject(child.process, _FOR_EVER)
+        if _is_in_job(caught := process):
+            for parent in _parents_outside_jobs(handles):
+                with suppress(OSError):
+                    process, thread = create(parent=parent)
+                    kernel32.TerminateProcess(caught, 1)
+                    break
+        kernel32.ResumeThread(thread)
+        kernel32.WaitForSingleObject(process, _FOR_EVER)
         code = DWORD()
-        check(kernel32.GetExitCodeProcess(child.process, byref(code)))
+        check(kernel32.GetExitCodeProcess(process, byref(code)))
         return code.value
 
 
 def _create(
     command: Sequence[str], folder: Path, environment: Mapping[str, str], flags: int, parent: HANDLE | None
 ) -> _ProcessInformation:
+    """The process is suspended."""
     size = c_size_t()
     kernel32.InitializeProcThreadAttributeList(None, 1, 0, byref(size))
     attributes = ctypes.create_string_buffer(size.value)

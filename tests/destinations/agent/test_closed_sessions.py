@@ -22,6 +22,7 @@ from t3poll.service.chat import Conversation
 from t3poll.service.settings import change_settings
 from t3poll.support import clock, processes
 from t3poll.support.errors import T3pollError
+from t3poll.support.system import system
 from tests.destinations.agent.sessions import (
     Claude,
     Codex,
@@ -125,7 +126,7 @@ def test_wake_is_not_repeated_when_its_record_is_lost(kind):
     ended()
     if kind is Codex:
         append(session.rollout, {"payload": {"said": "A later turn, on the first page."}})
-    shutil.rmtree(turns.folder("c1"))
+    system.when_free(lambda: shutil.rmtree(turns.folder("c1")))  # Its process may still be exiting.
     assert send(address, wake(attempts=1)) == Accepted() and len(calls()) == 1
 
 

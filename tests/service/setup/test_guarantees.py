@@ -1,4 +1,7 @@
+import sys
 from pathlib import Path
+
+import pytest
 
 from tests.permissions import needs_links, open_to_everyone, open_to_others
 from tests.service.setup.support import CODEX, SETTINGS, files, load, save, text
@@ -28,6 +31,12 @@ def test_backups_are_exact_and_private(setup):
     [backup] = map(Path, setup("--agent", "codex").result["backups"])
     assert text(backup) == "\ufeff# é\r\n" and not open_to_others(backup)
     assert setup("--agent", "codex").result["backups"] == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
+def test_edited_file_keeps_its_mode(setup):
+    save(CODEX, "").chmod(0o644)
+    assert setup("--agent", "codex").result["applied"]
     assert (Path.home() / CODEX).stat().st_mode & 0o777 == 0o644
 
 
