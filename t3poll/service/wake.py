@@ -50,13 +50,14 @@ def wake(target: str, caller: Caller, *, unattended: bool) -> WakeResult:
 def _await_outcome(ledger: Database, asked: Watch, deadline: float) -> str:
     while True:
         with ledger.read() as db:
-            outcome = _outcome(db, asked, watches.reload(db, asked.id))
-        if outcome or time.monotonic() > deadline:
+            is_late = time.monotonic() > deadline
+            outcome = _outcome(db, asked, watches.reload(db, asked.id), is_late=is_late)
+        if outcome or is_late:
             return outcome or "The wake is on its way. `t3poll list` shows what becomes of it."
         time.sleep(_LOOK_EVERY)
 
 
-def _outcome(db: Connection, asked: Watch, watch: Watch) -> str | None:
+def _outcome(db: Connection, asked: Watch, watch: Watch, *, is_late: bool) -> str | None:
     delivery, pull = deliveries.of_watch(db, watch), short_pr(watch.url)
     if watch.ending:
         return f"The watch of {pull} is {watch.ending}."
@@ -68,5 +69,6 @@ def _outcome(db: Connection, asked: Watch, watch: Watch) -> str | None:
         return f'Woke "{delivery.title}" for {pull}.' if is_sent else f"Nothing needs doing on {pull}."
     if not delivery.served_by_consumer:
         return "The wake is there for `t3poll wait`."
-    is_held = delivery.waiting and (delivery.due or 0) > clock.now()
-    return f"The wake waits. {delivery.waiting}" if is_held else None
+    # One that has been handed over is also waited for, while a CLI starts.
+    is_held = is_late or (not delivery.command and (delivery.due or 0) > clock.now())
+    return f"The wake waits. {delivery.waiting}" if is_held and delivery.waiting else None
