@@ -1,6 +1,7 @@
 """The case of `proof.agents_real` in which a woken turn acts with nobody there."""
 
 import json
+import re
 
 from proof.agents_stage import Stage, comment
 from proof.sandbox import check, until
@@ -41,4 +42,6 @@ def unattended_wake(stage: Stage, provider: str) -> None:
         check("scripted 400" in str(last.error), "the session's own history tells of the failure", last)
     stage.on_wake = [Say("Awake.")]
     until(lambda: "Carry on: your last turn" in stage.wakes(pull)[-1].prompt, "another try", 150)
-    check(len(stage.wakes(pull)) == 6, "a failed turn is tried again", len(stage.wakes(pull)))
+    # A CLI repeats a refused request by itself, so requests are not wakes.
+    marks = {mark for asked in stage.wakes(pull) for mark in re.findall(r"t3poll wake \w{8}", asked.prompt)}
+    check(len(marks) == 6, "a failed turn is tried again, once", marks)
