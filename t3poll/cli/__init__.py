@@ -10,15 +10,18 @@ from t3poll.support.errors import T3pollError, explained
 from t3poll.support.system import system
 from t3poll.support.text import one_line
 
-COMMANDS = (
-    "watch", "wait", "status", "list", "wake", "stop", "log", "queue", "doctor",
-    "setup", "hook", "mcp", "webhook", "chat", "config", "sidebar", "demo",
-)  # fmt: skip
+GROUPS = {
+    "Every day": ("list", "watch", "status", "wait", "wake", "stop", "log"),
+    "Setting up": ("demo", "setup", "doctor", "config"),
+    "Chatting with an agent": ("chat", "sidebar"),
+    "For other programs": ("mcp", "hook", "webhook", "queue"),
+}
+COMMANDS = [name for names in GROUPS.values() for name in names]
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
@@ -26,8 +29,23 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"t3poll.cli.{cmd_name}").command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, names in GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), self._summary(ctx, name)) for name in names])
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+    def _summary(self, ctx: click.Context, name: str) -> str:
+        command = self.get_command(ctx, name)
+        assert command
+        return command.get_short_help_str(limit=200)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="`t3poll COMMAND --help` has its options and an example.",
+)
 @click.version_option(__version__, message="t3poll %(version)s")
 def cli() -> None:
     """Watch a GitHub pull request and wake the coding agent that owns it."""

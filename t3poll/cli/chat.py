@@ -11,7 +11,7 @@ import click
 
 from t3poll.agents import events
 from t3poll.agents.registry import PROVIDERS
-from t3poll.cli.output import wants_json
+from t3poll.cli.output import examples, wants_json
 from t3poll.support.errors import T3pollError
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 PROMPT_LIMIT = 4_000_000
 
 
-@click.command("chat")
+@click.command("chat", epilog=examples('chat --provider codex "Why does the upload retry?"'))
 @click.argument("words", metavar="[PROMPT | -]", nargs=-1)
 @click.option("--provider", type=click.Choice(list(PROVIDERS), case_sensitive=False), help="The agent CLI.")
 @click.option("--resume", metavar="ID", help="Go on with this session. PROVIDER:ID works too.")

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import click
 
-from t3poll.cli.output import json_option, say, show, table
+from t3poll.cli.output import examples, json_option, say, show, table
 
 _SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
@@ -18,9 +18,12 @@ class _Group(click.Group):
 
         with formatter.section("Settings"):
             formatter.write_dl(list(reference().items()), col_max=32)
+        super().format_epilog(ctx, formatter)
 
 
-@click.group("config", cls=_Group, invoke_without_command=True)
+@click.group(
+    "config", epilog=examples("config set watch.mute ci-passed"), cls=_Group, invoke_without_command=True
+)
 @json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
@@ -40,7 +43,7 @@ def command(context: click.Context, as_json: bool) -> None:
     show(settings.model_dump(), as_json, for_people)
 
 
-@command.command("path")
+@command.command("path", epilog=examples("config path"))
 @json_option
 def path(as_json: bool) -> None:
     """Print where the settings file is."""
@@ -49,7 +52,7 @@ def path(as_json: bool) -> None:
     click.echo(json.dumps(str(config.path())) if _asked_for_json(as_json) else config.path())
 
 
-@command.command("get")
+@command.command("get", epilog=examples("config get max_turns"))
 @click.argument("key")
 @json_option
 def get(key: str, as_json: bool) -> None:
@@ -60,7 +63,11 @@ def get(key: str, as_json: bool) -> None:
     show(value, _asked_for_json(as_json), lambda _: say(_written(value)))
 
 
-@command.command("set", context_settings={"ignore_unknown_options": True})
+@command.command(
+    "set",
+    epilog=examples("config set providers.claude.arguments --model opus"),
+    context_settings={"ignore_unknown_options": True},
+)
 @click.argument("key")
 @click.argument("words", metavar="VALUE...", nargs=-1, required=True, type=click.UNPROCESSED)
 @json_option
@@ -85,7 +92,7 @@ def set_(key: str, words: tuple[str, ...], as_json: bool) -> None:
     _show_saved(name.key, name.change(value), as_json)
 
 
-@command.command("unset")
+@command.command("unset", epilog=examples("config unset max_turns"))
 @click.argument("key")
 @json_option
 def unset(key: str, as_json: bool) -> None:

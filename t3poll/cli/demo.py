@@ -4,10 +4,10 @@ from textwrap import indent
 
 import click
 
-from t3poll.cli.output import json_option, say, wants_json
+from t3poll.cli.output import examples, json_option, say, wants_json
 
 
-@click.command("demo")
+@click.command("demo", epilog=examples("demo"))
 @json_option
 def command(as_json: bool) -> None:
     """Play a pull request's afternoon, and show what wakes an agent and what does not.

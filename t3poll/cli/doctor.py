@@ -3,14 +3,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from t3poll.cli.output import json_option, say, show, table
+from t3poll.cli.output import examples, json_option, say, show, table
 from t3poll.support.text import counted
 
 if TYPE_CHECKING:
     from t3poll.service.doctor import Diagnosis
 
 
-@click.command("doctor")
+@click.command("doctor", epilog=examples("doctor --notify"))
 @click.option("--notify", is_flag=True, help="First send a test notification.")
 @json_option
 def command(notify: bool, as_json: bool) -> None:

@@ -7,12 +7,13 @@ from typing import Any
 import click
 
 from t3poll.agents.registry import PROVIDERS
+from t3poll.cli.output import examples
 
 LARGEST_EVENT = 4_000_000
 _TELLING_WORDS = (b"push", b"pull", b"gh ", b"gh.exe", b"create_or_update_file")
 
 
-@click.command("hook")
+@click.command("hook", epilog=examples("hook claude < event.json"))
 @click.argument("provider", type=click.Choice(PROVIDERS, case_sensitive=False), metavar="PROVIDER")
 @click.option(
     "--t3",

@@ -2,7 +2,7 @@ import json
 
 import click
 
-from t3poll.cli.output import ago, json_option, plain_table, say, table, wants_json
+from t3poll.cli.output import ago, examples, json_option, plain_table, say, table, wants_json
 from t3poll.service.list import ListResult, list_watches
 from t3poll.service.views import WatchView
 from t3poll.support.caller import Caller
@@ -11,7 +11,7 @@ from t3poll.support.text import counted, short_pr
 _HEADINGS = ("Watch", "Pull request", "Title", "CI", "Review", "Waits for", "Wakes")
 
 
-@click.command("list")
+@click.command("list", epilog=examples("list", "list --unwatched"))
 @click.option("--all", "everything", is_flag=True, help="Also show the newest watches that have ended.")
 @click.option("--threads", is_flag=True, help="Also list T3's newest threads.")
 @click.option("--unwatched", is_flag=True, help="Show instead your open pull requests that nothing watches.")

@@ -3,13 +3,13 @@ from pathlib import Path
 
 import click
 
-from t3poll.cli.output import json_option, say, show
+from t3poll.cli.output import examples, json_option, say, show
 from t3poll.service.log import LogResult, log
 
 _COLOURS = {"wake": "green", "held": "yellow", "error": "red", "yours": "magenta"}
 
 
-@click.command("log")
+@click.command("log", epilog=examples("log acme/widgets#12 --limit 20"))
 @click.argument("target", metavar="[ID|PR]", required=False)
 @click.option(
     "--limit", type=click.IntRange(1, 10_000), default=100, help="How many of the latest entries. [100]"

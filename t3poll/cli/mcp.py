@@ -2,8 +2,10 @@ import gc
 
 import click
 
+from t3poll.cli.output import examples
 
-@click.command("mcp")
+
+@click.command("mcp", epilog=examples("mcp"))
 def command() -> None:
     """Serve the tools to an agent, over MCP on stdio."""
     # Codex gives a server about a second. Loading the SDK makes many objects and no garbage.

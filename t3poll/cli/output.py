@@ -1,7 +1,6 @@
 """Tables and sentences for a terminal; one JSON document for a pipe."""
 
 import json
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
@@ -17,6 +16,11 @@ _NARROWEST = 10
 _STEPS = ((86400, "d"), (3600, "h"), (60, "min"))
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, as into a pipe.")
+
+
+def examples(*arguments: str) -> str:
+    """A command's epilog. Click leaves a paragraph as it is after a backspace."""
+    return "\n".join(["\b", "For example:", *(f"  t3poll {each}" for each in arguments)])
 
 
 def wants_json(as_json: bool) -> bool:
@@ -51,6 +55,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def plain_table(headings: Sequence[str], rows: Sequence[Sequence[str]], *, narrowed: Sequence[str]) -> None:
     """For hundreds of rows, where `table` is slow. The `narrowed` columns give way to the terminal."""
+    import shutil
+
     widths = [max(map(_width, column)) for column in zip(headings, *rows, strict=True)]
     giving = [headings.index(heading) for heading in narrowed]
     room = shutil.get_terminal_size().columns - 2 * len(widths[1:])

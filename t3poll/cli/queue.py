@@ -1,10 +1,10 @@
 import click
 
-from t3poll.cli.output import ago, json_option, say, show, table
+from t3poll.cli.output import ago, examples, json_option, say, show, table
 from t3poll.service.queue import QueueResult, queue
 
 
-@click.command("queue")
+@click.command("queue", epilog=examples("queue"))
 @json_option
 def command(as_json: bool) -> None:
     """Show Huey's queue and schedule."""

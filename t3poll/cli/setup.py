@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from t3poll.agents.registry import providers_with
-from t3poll.cli.output import json_option, say, show, wants_json
+from t3poll.cli.output import examples, json_option, say, show, wants_json
 from t3poll.support.errors import T3pollError
 from t3poll.support.text import one_line
 
@@ -24,7 +24,7 @@ def _absolute(_context: click.Context, _option: click.Parameter, value: str | No
 _path_option = partial(click.option, metavar="PATH", callback=_absolute)
 
 
-@click.command("setup")
+@click.command("setup", epilog=examples("setup", "setup --agent claude --unattended"))
 @click.option(
     "--agent",
     "agents",
@@ -154,4 +154,4 @@ def _show_outcome(result: "SetupResult") -> None:
     elif not result["applied"]:
         say("Nothing was written.")
     else:
-        say("Done. An agent's session takes up a change when it next starts.", colour="green")
+        say("Done. A session gains or loses the tools and the hook when it next starts.", colour="green")

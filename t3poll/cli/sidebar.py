@@ -5,15 +5,15 @@ from pathlib import Path
 
 import click
 
-from t3poll.cli.output import json_option, say, show
+from t3poll.cli.output import examples, json_option, say, show
 
 
-@click.group("sidebar")
+@click.group("sidebar", epilog=examples("sidebar install"))
 def command() -> None:
     """The chat sidebar for VS Code, Cursor and code-server."""
 
 
-@command.command("build")
+@command.command("build", epilog=examples("sidebar build --out t3poll.vsix"))
 @click.option(
     "--out",
     metavar="FILE",
@@ -31,7 +31,7 @@ def build(out: Path, as_json: bool) -> None:
     show({"vsix": str(out.absolute())}, as_json, lambda _: say(f"Wrote {out}."))
 
 
-@command.command("install")
+@command.command("install", epilog=examples("sidebar install --editor cursor"))
 @click.option("--editor", metavar="COMMAND", help="code, cursor, code-server or a path. [the one on PATH]")
 @click.argument("arguments", metavar="[-- EDITOR ARGUMENTS]", nargs=-1)
 @json_option
@@ -47,7 +47,7 @@ def install(editor: str | None, arguments: tuple[str, ...], as_json: bool) -> No
     show({"editor": program, "message": message}, as_json, lambda _: say(message))
 
 
-@command.command("serve", hidden=True)
+@command.command("serve", epilog=examples("sidebar serve"), hidden=True)
 def serve() -> None:
     """Serve the extension over stdin and stdout."""
     from t3poll.sidebar.server import serve

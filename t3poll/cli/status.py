@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from t3poll.cli.output import json_option, say, show
+from t3poll.cli.output import examples, json_option, say, show
 from t3poll.service.views import describe_state
 from t3poll.support.text import counted
 
@@ -20,7 +20,9 @@ _MARKS = {
 }
 
 
-@click.command("status")
+@click.command(
+    "status", epilog=examples("status acme/widgets#12", 'status --job "CI / test" --search timeout')
+)
 @click.argument("pr", required=False)
 @click.option("--only", metavar="SECTION", help="One of failures, threads and feedback.")
 @click.option(

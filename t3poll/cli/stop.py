@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from t3poll.cli.output import json_option, say, show
+from t3poll.cli.output import examples, json_option, say, show
 
 
-@click.command("stop")
+@click.command("stop", epilog=examples("stop acme/widgets#12"))
 @click.argument("target", metavar="ID|PR", required=False)
 @click.option("--all", "everything", is_flag=True, help="Stop every watch.")
 @click.option("--interrupt", is_flag=True, help="Also end the turns that its wakes are still running.")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, get_args
 
 import click
 
-from t3poll.cli.output import json_option, say, wants_json
+from t3poll.cli.output import examples, json_option, say, wants_json
 from t3poll.cli.watch_options import watch_options
 from t3poll.service.goals import Goal, GoalView
 from t3poll.service.options import Choices, duration
@@ -19,7 +19,7 @@ NOT_REACHED = 3
 TIMED_OUT = 124  # As `timeout` exits.
 
 
-@click.command("wait")
+@click.command("wait", epilog=examples("wait --timeout 2h", "wait --until ready && gh pr merge"))
 @click.argument("pr", required=False)
 @click.option("--timeout", metavar="TIME", help=f"Give up after this long, with exit code {TIMED_OUT}.")
 @click.option("--follow", is_flag=True, help="Print every wake until the watch ends; in a pipe, one a line.")

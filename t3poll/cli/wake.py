@@ -1,10 +1,10 @@
 import click
 
-from t3poll.cli.output import json_option, say, show
+from t3poll.cli.output import examples, json_option, say, show
 from t3poll.support.caller import Caller
 
 
-@click.command("wake")
+@click.command("wake", epilog=examples("wake acme/widgets#12 --unattended"))
 @click.argument("target", metavar="ID|PR")
 @click.option("--unattended", is_flag=True, help="Let this one turn edit, run commands, commit and push.")
 @json_option

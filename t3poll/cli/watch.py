@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from t3poll.cli.output import json_option, say, show
+from t3poll.cli.output import examples, json_option, say, show
 from t3poll.cli.watch_options import watch_options
 from t3poll.service.options import Choices
 from t3poll.service.views import describe_current
@@ -12,7 +12,12 @@ if TYPE_CHECKING:
     from t3poll.service.watch import WatchResult
 
 
-@click.command("watch")
+@click.command(
+    "watch",
+    epilog=examples(
+        "watch acme/widgets#12 --agent claude:SESSION", "watch 12 --thread ID --mute ci-passed --for 2d"
+    ),
+)
 @click.argument("pr", required=False)
 @click.option("--thread", metavar="ID", help="The T3 thread to wake.")
 @click.option("--agent", metavar="PROVIDER:SESSION", help="The agent session to wake, without T3.")

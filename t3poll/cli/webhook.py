@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
-from t3poll.cli.output import json_option, say, show
+from t3poll.cli.output import examples, json_option, say, show
 
 
-@click.command("webhook")
+@click.command("webhook", epilog=examples("webhook --secret-file ~/.t3poll-secret"))
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8737, show_default=True)
 @click.option(

@@ -1,4 +1,4 @@
-"""Every backoff, as a tenacity policy. The waits go into Huey's schedule; nothing here sleeps."""
+"""The waits that grow with each failure, as tenacity policies. Nothing here sleeps."""
 
 from tenacity import RetryCallState, Retrying, wait_exponential, wait_random_exponential
 from tenacity.wait import wait_base

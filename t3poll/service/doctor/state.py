@@ -110,7 +110,10 @@ def _troubles(watch: Watch, delivery: Delivery | None) -> Iterator[Finding]:
     see_log = f"See `t3poll log {watch.id[:8]}`."
     if need := watch.needs_you:
         yield Finding(
-            "watches", Health.WARNING, f"It needs you. {need.reason}", f"Then run `{need.command}`."
+            "watches",
+            Health.WARNING,
+            f"It needs you. {need.reason}",
+            f"When you are ready, run `{need.command}`.",
         )
     if watch.lapsed:
         yield Finding("watches", Health.WARNING, lapse_notice(watch.lapsed), see_log)
