@@ -86,7 +86,8 @@ class Windows:
                 file.write(lines)
         for name in ("tests", "proof", "docs"):
             shutil.copytree(CHECKOUT / name, self._drive / "work" / name, ignore=lambda *_: ["__pycache__"])
-        shutil.copy(CHECKOUT / "pyproject.toml", self._drive / "work")
+        for name in ("pyproject.toml", "README.md", "CHANGELOG.md", "LICENSE"):
+            shutil.copy(CHECKOUT / name, self._drive / "work")
 
     def run(self, command: str, *arguments: str, shown: bool = False) -> str:
         """The output of one of the virtual environment's commands. A failure ends the proof."""
