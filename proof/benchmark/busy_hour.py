@@ -8,6 +8,7 @@ from statistics import mean
 from unittest import mock
 
 from proof.benchmark.measuring import row
+from tests.shortcut import shortcut_to
 from tests.world import World, comment, job, op, run, running
 
 
@@ -25,7 +26,7 @@ def afternoon(number):
 
 def five_hundred_pulls(new_stage):
     home = new_stage().home
-    with mock.patch.dict(os.environ, T3POLL_HOME=str(home)), World() as world:
+    with mock.patch.dict(os.environ, T3POLL_HOME=str(home)), World() as world, shortcut_to(world.github):
         github = world.github
         pulls = [github.add_pull(number) for number in range(100, 600)]
         github.hourly_limit = 10**6  # Registering them all is more than one hour's work.
