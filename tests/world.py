@@ -96,7 +96,8 @@ class World(ExitStack):
             with self.ledger.read() as db:
                 sends, polls = owed.deliveries(db), owed.polls(db)
                 looks = owed.follow_ups(db) if self.follows_up else {}
-            first = min([*sends.values(), *polls.values(), *looks.values()], default=float("inf"))
+                notices = owed.notifications(db).values()
+            first = min([*sends.values(), *polls.values(), *looks.values(), *notices], default=float("inf"))
             if first > end or self.now > end:
                 self.now = max(self.now, end)
                 return self.inbox.messages[before:]
@@ -109,6 +110,7 @@ class World(ExitStack):
             self._deliver()
             for key in (key for key, due in looks.items() if due <= self.now):
                 follow_up(self.ledger, key.removeprefix(owed.FOLLOW_UP), self._reach)
+            if any(due <= self.now for due in notices):
                 notify_next(self.ledger)
 
     def _reach(self, address):

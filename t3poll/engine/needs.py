@@ -139,7 +139,7 @@ class _Look:
             tries = f" It was tried again {counted(errand.retries, 'time')}." if errand.retries else ""
             yield self._need_of_round(Kind.FAILED, failed + tries)
             return
-        retry_at = self.since + retry.after_turn_failure(errand.retries + 1)
+        retry_at = self.since + retry.after_rare_failure(errand.retries + 1)
         if activity.resets_at and activity.resets_at > errand.at:
             retry_at = activity.resets_at + _AFTER_RESET
         if self._has_come(retry_at):

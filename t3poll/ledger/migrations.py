@@ -144,6 +144,7 @@ _FORMAT_2 = (
     ALTER TABLE watches ADD needs_you TEXT;
     ALTER TABLE watches ADD notified TEXT NOT NULL DEFAULT '{"keys": []}';
     ALTER TABLE watches ADD notify_at REAL;
+    ALTER TABLE watches ADD notify_tries INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX watches_to_notify ON watches (notify_at) WHERE notify_at IS NOT NULL;
 
     UPDATE news SET label = lower(replace(label, ' ', '_'))

@@ -318,6 +318,7 @@ def record_follow_up(
         needs_you=need,
         notified=(*found.notified, need.key) if need and is_new else found.notified,
         notify_at=now if is_new else watch.notify_at if need else None,
+        notify_tries=0 if is_new else watch.notify_tries,
     )
     if found.read_at:
         after = replace(after, look_at=min(found.read_at, watch.look_at or found.read_at))
@@ -333,8 +334,8 @@ def follow_up_now(db: Connection, watch: Watch, now: float) -> Watch:
     return _save(db, watch, replace(watch, follow_at=now))
 
 
-def record_notification(db: Connection, watch: Watch) -> Watch:
-    return _save(db, watch, replace(watch, notify_at=None))
+def record_notification(db: Connection, watch: Watch, *, again_at: float | None) -> Watch:
+    return _save(db, watch, replace(watch, notify_at=again_at, notify_tries=watch.notify_tries + 1))
 
 
 def end(db: Connection, watch: Watch, ending: Ending, now: float) -> Watch:

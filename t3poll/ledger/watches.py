@@ -101,6 +101,7 @@ class Watch:
     needs_you: Need | None = None
     notified: tuple[str, ...] = ()  # The keys of needs that are not told again.
     notify_at: float | None = None
+    notify_tries: int = 0
 
     @property
     def is_paused(self) -> bool:

@@ -20,7 +20,8 @@ def after_delivery_failure(failures: int) -> float:
     return _wait(_doubling(1, 60, failures), failures)
 
 
-def after_turn_failure(failures: int) -> float:
+def after_rare_failure(failures: int) -> float:
+    """For what costs a turn or a person's attention each time: a wake's turn, and a notification."""
     return _wait(wait_exponential(multiplier=60, exp_base=5), failures)
 
 

@@ -26,7 +26,7 @@ def told(world, monkeypatch):
     """The notifications so far."""
     world.follows_up = True
     world.pull.apply(op("require", contexts=["test"], approvals=1), *green())
-    monkeypatch.setattr(notify, "send", lambda notice: sent.append(notice) or [])
+    monkeypatch.setattr(notify, "send", lambda notice, **_: sent.append(notice) or [])
     sent = []
     return sent
 

@@ -24,10 +24,10 @@ def told():
     return [json.loads(line) for line in (Path.home() / "told").read_text().splitlines()]
 
 
-def leave_ready(world):
+def leave_ready(world, interval=600):
     world.follows_up = True
     world.pull.apply(*green())
-    world.watch(interval=600)
+    world.watch(interval=interval)
     world.inbox.said = Conversation(HOSTILE)
     world.run(600)
 
@@ -79,6 +79,15 @@ def test_notifier_that_fails_holds_up_nothing_and_shows_until_one_works(world, m
     stand_in("push", RECORDS)
     send_test()
     assert doctor().startswith("ok")
+
+
+@pytest.mark.parametrize(("refusals", "tries"), [(1, 2), (99, 5)])
+def test_command_that_fails_is_tried_again_until_it_works_but_not_for_ever(world, refusals, tries):
+    stand_in("push", f"{RECORDS}sys.exit(len(open(told.name).readlines()) <= {refusals})")
+    change_settings({"notify_command": ["push"]})
+    leave_ready(world, interval=3600)
+    world.run(14 * 3600)
+    assert len(told()) == tries
 
 
 def test_doctor_finds_a_missing_program_before_the_night():
