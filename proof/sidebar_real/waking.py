@@ -20,6 +20,8 @@ def first_wake(story: Story) -> None:
     editor = story.editor
     editor.chat.get_by_role("button", name="Watch this branch's PR").click()
     shows(editor.chat.locator(".watch", has_text="acme/widgets#12"), "the chat shows that it is watching")
+    said = editor.rows("note", "Watching").or_(editor.chat.locator("#notice:visible")).inner_text()
+    check(said.startswith("Watching"), "and says how the pull request stands", said)
     with closing(open_ledger()) as ledger, ledger.write() as db:  # To spare the proof a minute's wait.
         change_options(db, watches.live(db)[0], Choices(interval=1))
     story.pull.apply(

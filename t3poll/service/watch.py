@@ -69,6 +69,8 @@ def register(
             raise AlreadyEnded(f"{reference.url} is already {state}, so there is nothing to watch.")
         address = bind(reference.url)
         afterwards.callback(hand_over, ledger, address)
+        # Before it is stored, since from then on a sidebar may replace the address.
+        cannot_push = registry.reach(address).cannot_push()
         with ledger.read() as db:
             fleet = schedule.fleet_of(db, client.access.id, clock.now())
         # Taken before the lists are read, it spares the first poll from reading them again.
@@ -92,7 +94,6 @@ def register(
     began = "Watching." if is_new else "Already watching; the baseline is kept."
     obstacle = stored.situation.task if stored.situation and stored.situation.task_is_pressing else ""
     first = f"Fix this first, since no wake will come for it. {obstacle} Then end" if obstacle else "End"
-    cannot_push = registry.reach(address).cannot_push()
     return WatchResult(
         **view,
         worker=worker,

@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from t3poll.engine import consumer
 from t3poll.service.stop import stop
 from tests.sidebar.project import watch
 from tests.sidebar.window import behave, calls
@@ -77,3 +78,15 @@ def test_hanging_github_holds_up_no_new_chat_and_leaves_no_watch(project, window
         may_answer.set()
     until(project.ended_watches)
     assert not project.watches()
+
+
+def test_watch_begins_well_although_its_wakes_are_rerouted_meanwhile(project, window, monkeypatch):
+    has_started = threading.Event()
+    monkeypatch.setattr(consumer, "ensure", lambda: has_started.wait(20) and {"pid": None})
+    window.turn("hi")
+    window.send("watch")
+    until(lambda: window.state["watches"])
+    window.use_settings()
+    has_started.set()
+    until(lambda: window.html("note") or window.texts("notice"))
+    assert not window.texts("notice")
