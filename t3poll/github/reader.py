@@ -95,7 +95,6 @@ class Reader:
         self._stamp_at_glance = pull.updated_at
         if self._pull_moved:
             return None
-        self._asked.discard(PULL)  # Its date alone says too little for a poll.
         # The lists of CI explain each other, so a glance at one comes with the cache's copy of the rest.
         needed = {*keys, *(() if CI_LISTS.isdisjoint(keys) else CI_LISTS)}
         for key, step in self._steps(pull).items():

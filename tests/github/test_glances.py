@@ -122,7 +122,17 @@ def test_wake_that_is_held_counts_each_job_as_it_ends(world):
     watch(world, *running("one", "two", "three"))
     world.step(op("thread", state="approval"), job("one", "failure"), seconds=3)
     world.step(job("two", "success"), seconds=3)
-    assert "1 check" in only(world.step(op("thread", state="idle"), seconds=3))
+    assert "1 check is still running." in only(world.step(op("thread", state="idle"), seconds=3))
+
+
+def test_copy_in_the_cache_does_not_show_that_a_bots_edit_has_settled(world):
+    watch(world, *running("test", "lint"), comment("c", "robot[bot]", "Found 0 problems."))
+    world.sleep(60)
+    assert world.step(comment("c", "robot[bot]", "Found 1 problem."), seconds=6) == []
+    wake = only(
+        world.step(comment("c", "robot[bot]", "Found 2 problems."), job("test", "failure"), seconds=3)
+    )
+    assert "robot[bot]" not in wake
 
 
 def test_list_that_fails_a_glance_allows_no_pass(world):
