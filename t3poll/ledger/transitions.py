@@ -122,12 +122,13 @@ def look_again(db: Connection, watch: Watch, at: float) -> Watch:
     return _save(db, watch, replace(watch, look_at=min(at, watch.look_at or at)))
 
 
-def ask_for_wake(db: Connection, watch: Watch, now: float, *, unattended: bool) -> Watch:
-    """A person has seen what it needed, and may have mended it, so every limit starts afresh."""
+def ask_for_wake(db: Connection, watch: Watch, now: float, *, unattended: bool, by_person: bool) -> Watch:
+    """The limits start afresh. For an agent the hourly cap stays, or it could wake itself without end."""
     history.add(db, watch.id, now, Kind.WATCH, f"A{'n unattended' if unattended else ''} wake was asked for.")
     after = replace(
         watch,
         asked=True,
+        recent_wakes=() if by_person else watch.recent_wakes,
         unattended=unattended,
         look_at=now,
         retry_at=watch.retry_at and now,

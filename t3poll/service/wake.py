@@ -27,7 +27,8 @@ class WakeResult(TypedDict):
 
 def wake(target: str, caller: Caller, *, unattended: bool) -> WakeResult:
     """The consumer reads the pull request and sends the wake. This waits a little, to say how that went."""
-    if unattended and registry.is_an_agent(caller):
+    by_person = not registry.is_an_agent(caller)
+    if unattended and not by_person:
         raise T3pollError("An agent cannot allow an unattended turn.", "Run this in a terminal of your own.")
     with closing(open_ledger()) as ledger:
         named = select_watches(ledger, target, caller.folder)
@@ -35,7 +36,10 @@ def wake(target: str, caller: Caller, *, unattended: bool) -> WakeResult:
             live = [now for watch in named if (now := watches.get(db, watch.id)) and not now.ending]
             if not live:
                 raise T3pollError(f"The watch is {named[0].ending}.", "`t3poll watch` begins it again.")
-            asked = [transitions.ask_for_wake(db, each, clock.now(), unattended=unattended) for each in live]
+            asked = [
+                transitions.ask_for_wake(db, each, clock.now(), unattended=unattended, by_person=by_person)
+                for each in live
+            ]
         if error := resume(ledger).get("error"):
             raise T3pollError(error)
         deadline = time.monotonic() + PATIENCE

@@ -54,9 +54,11 @@ def fails_again(world, name):
     return world.step(op("push"), run("failure", name), job("test", "failure", name), seconds=SLOW / 4)
 
 
-def ask(world, unattended=False):
+def ask(world, unattended=False, by_person=True):
     with world.ledger.write() as db:
-        transitions.ask_for_wake(db, watches.live(db)[0], world.now, unattended=unattended)
+        transitions.ask_for_wake(
+            db, watches.live(db)[0], world.now, unattended=unattended, by_person=by_person
+        )
     return world.run(2)
 
 
@@ -270,6 +272,12 @@ class TestPause:
     def test_ends_with_one_wake_when_that_is_asked_for(self, world):
         assert only(ask(world)).count("- CI failed") == 1
         assert "paused" not in shown()
+
+    def test_only_a_persons_asking_lifts_the_hourly_cap_too(self, world):
+        with world.ledger.write() as db:
+            db.execute("UPDATE watches SET recent_wakes = ?", [json.dumps({"at": [world.now] * 30})])
+        assert ask(world, by_person=False) == []
+        assert "CI failed" in only(ask(world))
 
 
 class TestAskingForAWake:
