@@ -67,13 +67,14 @@ class Handover:
 
     def _relay(self, turn: OwnTurn) -> None:
         told: list[events.Approval] = []
-        seen_at, is_over = time.monotonic(), False
+        seen_at, is_over, is_deserted = time.monotonic(), False, False
         try:
             while not is_over:
                 self._obey(turn)
                 if self._has_window():
                     seen_at = time.monotonic()
-                if is_deserted := time.monotonic() > seen_at + GRACE:
+                # A window that returns after the stop is still told why.
+                if is_deserted := is_deserted or time.monotonic() > seen_at + GRACE:
                     turn.stop()
                 questions, entries = turn.questions(), turn.take()
                 if entries:

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import ssl
 import time
 from collections.abc import Mapping
 from urllib.parse import urlsplit
@@ -34,6 +35,8 @@ def call(server: T3Server, method: str, payload: Mapping[str, object]) -> Mappin
         except (OSError, ValueError, WebSocketException) as error:
             # Only the system's words are safe to quote: the library's can repeat a header.
             cause = (isinstance(error, OSError) and error.strerror) or type(error).__name__
+            if isinstance(error, ssl.SSLCertVerificationError):
+                cause = f"its certificate is not trusted ({error.verify_message})"
             raise NoAnswer(f"No answer from T3's socket: {one_line(cause)}.") from None
     raise server.refusal()
 
