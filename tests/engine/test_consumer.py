@@ -86,7 +86,7 @@ def test_open_server_goes_by_its_code_on_disk_after_a_downgrade(stage, install):
 
 
 def test_consumer_in_the_foreground_gives_way_only_to_a_newer_version(stage, install):
-    stock = stage.start("tasks.huey", command=[STOCK_CONSUMER])
+    stock = stage.start("tasks.huey", "--quiet", command=[STOCK_CONSUMER])
     pid = until(lambda: stage.run("list")["worker"]["pid"])
     assert pid == stage.consumer_in(stock)
     assert start_from(stage, install("later")) == {"pid": pid, "version": t3poll.__version__}

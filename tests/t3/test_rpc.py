@@ -9,6 +9,7 @@ import trustme
 from t3poll.simulator.server import LoopbackServer, Response
 from t3poll.simulator.t3.wire import serve_socket
 from t3poll.support.errors import T3pollError
+from t3poll.support.files import write_private
 from t3poll.support.web import NoAnswer
 from t3poll.t3 import rpc
 from t3poll.t3.server import T3Server
@@ -27,8 +28,7 @@ def serve():
 
 @pytest.fixture
 def call(tmp_path):
-    (token := tmp_path / "token").touch(mode=0o600)
-    token.write_text("hush")
+    write_private(token := tmp_path / "token", "hush")
 
     def call(url, authorities=None):
         descriptor = Descriptor(environment_id="e")

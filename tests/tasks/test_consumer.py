@@ -25,7 +25,9 @@ def test_each_live_watch_is_one_task_with_its_id(stage):
 
 def test_stock_consumer_takes_over_does_the_work_and_stays(stage):
     on_demand = stage.watch()["worker"]["pid"]
-    stock = stage.start("tasks.huey", command=[STOCK_CONSUMER], TZ="America/Los_Angeles", GH_TOKEN=None)
+    stock = stage.start(
+        "tasks.huey", "--quiet", command=[STOCK_CONSUMER], TZ="America/Los_Angeles", GH_TOKEN=None
+    )
     until(lambda: on_demand not in [process.pid for process in stage.consumers()])
     stage.pull.apply(comment("c"), op("merge"))
     assert "Merged" in stage.messages(1)[0]
