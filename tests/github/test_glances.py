@@ -122,7 +122,7 @@ def test_wake_that_is_held_counts_each_job_as_it_ends(world):
     watch(world, *running("one", "two", "three"))
     world.step(op("thread", state="approval"), job("one", "failure"), seconds=3)
     world.step(job("two", "success"), seconds=3)
-    assert "1 check is still running." in only(world.step(op("thread", state="idle"), seconds=3))
+    assert "1 check running." in only(world.step(op("thread", state="idle"), seconds=3))
 
 
 def test_copy_in_the_cache_does_not_show_that_a_bots_edit_has_settled(world):
