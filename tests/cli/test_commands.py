@@ -65,10 +65,12 @@ def test_wake_sends_what_stands_and_says_how_that_went(stage):
     stage.pull.apply(run("failure"), job("test", "failure"))
     stage.messages(1)
     stage.t3.set_state(stage.thread, "question")
-    assert "question in T3" in stage.run("wake", stage.pull.url)["message"]
+    for _ in range(2):  # They join in one wake.
+        assert "question in T3" in stage.run("wake", stage.pull.url)["message"]
     stage.t3.set_state(stage.thread, "idle")
+    stage.messages(2)
     assert stage.run("wake", stage.pull.url)["message"].startswith("Woke")
-    assert [message.partition(":")[0] for message in stage.messages()][1:] == ["[t3poll] Carry on, CI failed"]
+    assert [text.partition(":")[0] for text in stage.messages()][1:] == ["[t3poll] Carry on, CI failed"] * 2
     assert "terminal of your own" in stage.refusal("wake", stage.pull.url, "--unattended", CLAUDECODE="1")
 
 
