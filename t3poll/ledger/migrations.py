@@ -146,6 +146,7 @@ _FORMAT_2 = (
     ALTER TABLE watches ADD notify_at REAL;
     ALTER TABLE watches ADD notify_tries INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX watches_to_notify ON watches (notify_at) WHERE notify_at IS NOT NULL;
+    CREATE INDEX watches_by_url ON watches (url COLLATE NOCASE);
 
     UPDATE news SET label = lower(replace(label, ' ', '_'))
     """,

@@ -77,8 +77,10 @@ def _on_every_host() -> tuple[list[OwnPull], list[str]]:
 
 
 def _threads(caller: Caller) -> list[Thread]:
+    """Those that name any pull request."""
     with suppress(T3pollError):  # Having no T3 is no fault.
-        return read_shell(connect(choose_route(caller))).threads
+        threads = read_shell(connect(choose_route(caller))).threads
+        return [thread for thread in threads if thread.pull_requests or thread.watched_by_t3]
     return []
 
 
