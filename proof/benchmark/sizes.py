@@ -60,8 +60,8 @@ def measure(stage):
     stage.pull.apply(comment("new", "bob"))
     began, served = time.time(), len(stage.github.served)
     with closing(sqlite3.connect(stage.home / "ledger.sqlite")) as db, db:
-        db.execute("UPDATE watches SET due = 0 WHERE ended_at IS NULL")
-    until(lambda: stage.t3.messages(thread), seconds=300)
+        db.execute("UPDATE watches SET due = 0, tick_at = 0 WHERE ended_at IS NULL")
+    until(lambda: stage.t3.messages(thread), seconds=90)
     figures["a poll that finds a comment, to the wake"] = stage.t3.arrivals(thread)[0] - began
     figures["that poll, requests"] = len(stage.github.served) - served
     figures["consumer, MB"] = megabytes(consumer)
