@@ -50,7 +50,7 @@ def test_doubtful_post_wakes_when_a_muted_verdict_would_have(world):
 
 def test_doubtful_post_outlives_a_wake_that_is_withdrawn(world):
     world.pull.apply(*running("test", "lint"))
-    world.watch(interval=3600)
+    world.watch(interval=3600, mute=["ci-blocked"])  # Each step can take an hour.
     world.step(NOTE, op("mergeable", value=False), op("thread", state="approval"))
     world.step(op("mergeable", value=True))
     wakes = world.step(op("thread", state="idle"), seconds=12 * MINUTE)
