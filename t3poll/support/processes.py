@@ -5,8 +5,9 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -59,29 +60,34 @@ def run_program(
     stdin: str = "",
 ) -> subprocess.CompletedProcess[str]:
     """With no window. An OSError means that it did not start, or a TimeoutError did not end."""
-    with subprocess.Popen(
-        startable(command, os.environ if environment is None else environment),
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        errors="replace",
-        **system.UNSEEN,
-    ) as program:
+    with ExitStack() as pipes:
+        program = subprocess.Popen(
+            startable(command, os.environ if environment is None else environment),
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            **system.UNSEEN,
+        )
+        pipes.enter_context(program)
         try:
             output = program.communicate(stdin, timeout=seconds)
-        except subprocess.TimeoutExpired:
-            raise TimeoutError(errno.ETIMEDOUT, f"it took over {seconds:g} s", command[0]) from None
-        finally:
-            if program.poll() is None:
-                _kill_tree(program.pid)
+        except BaseException as error:
+            _kill_tree(program.pid)
+            program.wait()
+            # On Windows, closing them waits for any process that has escaped the kill and holds them.
+            threading.Thread(target=pipes.pop_all().close, daemon=True).start()
+            if isinstance(error, subprocess.TimeoutExpired):
+                raise TimeoutError(errno.ETIMEDOUT, f"it took over {seconds:g} s", command[0]) from None
+            raise
     return subprocess.CompletedProcess(program.args, program.returncode, *output)
 
 
 def _kill_tree(pid: int) -> None:
-    """A script's or a launcher's child would live on, and on Windows we would wait for its pipes."""
+    """A script's or a launcher's child would live on."""
     import psutil
 
     with suppress(psutil.Error):
