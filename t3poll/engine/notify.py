@@ -102,17 +102,16 @@ def _send(notice: Notification, *, on_desktop: bool) -> Iterator[Failure]:
     except T3pollError as error:
         settings = Settings.model_construct()
         yield Failure(one_line(f"notify_command is unknown. {error}"))
-    shown = desktop.notifier(notice["heading"], notice["message"])
-    if shown and on_desktop and settings.notify_desktop:
-        yield from (
-            Failure(failure.text)
-            for failure in _run("The desktop's notifier", shown.command, shown.variables, "")
-        )
+    wants_desktop = on_desktop and settings.notify_desktop
+    if wants_desktop and (shown := desktop.notifier(notice["heading"], notice["message"])):
+        yield from _run("The desktop's notifier", shown.command, shown.variables, "", may_pass=False)
     if words := settings.notify_command:
-        yield from _run("notify_command", words, {}, json.dumps(notice))
+        yield from _run("notify_command", words, {}, json.dumps(notice), may_pass=True)
 
 
-def _run(name: str, command: Sequence[str], variables: Mapping[str, str], text: str) -> Iterator[Failure]:
+def _run(
+    name: str, command: Sequence[str], variables: Mapping[str, str], text: str, *, may_pass: bool
+) -> Iterator[Failure]:
     environment, folder = {**bare_environment(), **variables}, private_folder(state_home())
     try:
         done = run_program(
@@ -125,4 +124,4 @@ def _run(name: str, command: Sequence[str], variables: Mapping[str, str], text: 
         # An argument may hold the key to the user's phone.
         said = Hider(command[1:])(done.stderr.strip().rpartition("\n")[2])
         how = f"{name} exited with code {done.returncode}{f': {said}' if said else '.'}"
-        yield Failure(one_line(how), may_pass=True)
+        yield Failure(one_line(how), may_pass)

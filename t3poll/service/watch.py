@@ -62,7 +62,7 @@ def register(
 ) -> WatchResult:
     """Nothing is stored unless the destination and the pull request can both be reached."""
     choices.check()
-    defaults = default_choices(config.Settings.load(), str(config.path()))
+    defaults = _defaults()
     with closing(GitHub()) as github, closing(open_ledger()) as ledger, ExitStack() as afterwards:
         client, reference, pull = github.read(github.find(pr, caller.folder))
         if (state := pull_state(pull)) is not PullState.OPEN:
@@ -105,14 +105,16 @@ def register(
     )
 
 
+def _defaults() -> Choices:
+    return default_choices(config.Settings.load(), str(config.path()))
+
+
 def final_situation(pr: str, choices: Choices, caller: Caller) -> Situation:
     """Of a pull request that has ended, and so has no watch to ask."""
     with closing(GitHub()) as github:
         client, reference, pull = github.read(github.find(pr, caller.folder))
         snapshot = Reader(client, reference).at_once(pull).snapshot(with_steps=False)
-    options = choices.or_else(default_choices(config.Settings.load(), str(config.path()))).applied_to(
-        Options()
-    )
+    options = choices.or_else(_defaults()).applied_to(Options())
     situation = baseline(snapshot, options, clock.now()).situation
     assert situation, "a baseline doubts nothing"
     return situation
