@@ -14,6 +14,7 @@ from proof.windows.gaps import GAPS
 from t3poll.support.locks import locked
 
 PYTHON = "3.11"  # Later versions call functions that Wine 8 lacks.
+SQLITE = "3.45.3"  # As old as that of python.org's 3.11, whose locks differ from today's.
 _ENVIRONMENT = "my venv"
 _WINE = Path("/usr/lib/wine")  # Debian's. Its `wine` command only complains that there is no 32-bit one.
 
@@ -26,6 +27,7 @@ def download() -> tuple[Path, Path]:
     if not (_WINE / "wine64").exists():
         sys.exit("This proof needs Debian's wine64 and binutils.")
     python = conda_package("python", PYTHON, platform="win-64").parent
+    sqlite = conda_package("libsqlite", SQLITE, platform="win-64").parent
     wanted = hashlib.sha256((CHECKOUT / "pyproject.toml").read_bytes()).hexdigest()[:12]
     wheels = CACHE / "windows" / wanted
     wheels.mkdir(parents=True, exist_ok=True)
@@ -48,6 +50,7 @@ def download() -> tuple[Path, Path]:
             for needed in python.glob("Library/bin/*.dll"):
                 shutil.copy(needed, python)
             subprocess.run(["ld", "-m", "i386pep", "--shared", "-e", "0", exports, "-o", library], check=True)
+        shutil.copy(sqlite / "Library/bin/sqlite3.dll", python)
     return python, wheels
 
 

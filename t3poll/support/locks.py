@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from t3poll.support.files import private_file
+from t3poll.support.system import system
 
 
 class Lock:
@@ -34,7 +35,7 @@ class Lock:
     def is_held(self) -> bool:
         if not self.path.exists():
             return False
-        with closing(sqlite3.connect(self.path, timeout=0)) as connection:
+        with closing(sqlite3.connect(self.path, timeout=system.LOOK_PATIENCE)) as connection:
             try:
                 connection.execute("SELECT 1 FROM sqlite_master")
             except sqlite3.OperationalError:

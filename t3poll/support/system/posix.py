@@ -15,6 +15,7 @@ HOME_VARIABLE = "HOME"
 APPLICATION_DATA_VARIABLE: str | None = None  # Names the folder of programs' settings, in place of ~/.config.
 NEEDED_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH")
 SCRIPT_SUFFIX = ""
+LOOK_PATIENCE = 0.0  # For how many seconds a lock must be seen held.
 
 # Options of `subprocess`: for no window, and also to be out of reach of the terminal's Ctrl-C.
 UNSEEN: dict[str, Any] = {}

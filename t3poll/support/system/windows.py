@@ -21,6 +21,7 @@ NEEDED_VARIABLES = (
     "USERNAME", "USERPROFILE", "HOME", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP", "LANG",
 )  # fmt: skip
 SCRIPT_SUFFIX = ".cmd"
+LOOK_PATIENCE = 0.05  # With the SQLite of Python 3.11 and 3.12, one look shuts out another for an instant.
 
 _CREATE_NO_WINDOW = 0x0800_0000  # The process gets a hidden console of its own.
 UNSEEN: dict[str, Any] = {"creationflags": _CREATE_NO_WINDOW}
