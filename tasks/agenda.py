@@ -106,7 +106,9 @@ class Agenda:
         right = {
             key
             for key, due in contents
-            if key in wanted and counts[key] == 1 and (due is None or abs(due - wanted[key][1]) < 0.001)
+            if key in wanted
+            and counts[key] == 1
+            and (due is None or abs(due - wanted[key][1]) < clock.ROUNDING)
         }
         return (wanted.keys() | counts.keys()) - right
 

@@ -46,7 +46,7 @@ def try_delivery(ledger: Database, key: str, reach: Reach) -> None:
     now = clock.now()
     with ledger.read() as db:
         delivery = deliveries.get(db, key)
-        if delivery is None or delivery.due is None or delivery.due > now + 0.001:
+        if delivery is None or delivery.due is None or delivery.due > now + clock.ROUNDING:
             return
         wake_at = deliveries.next_wake_at(db, delivery, now)
     command_id, outcome = _hold_or_send(ledger, delivery, reach) if wake_at == now else (None, None)

@@ -25,7 +25,7 @@ Seen = TypeVar("Seen")
 
 def follow_up(ledger: Database, watch_id: str, reach: Reach = registry.reach) -> None:
     """A watch that changes meanwhile stays due."""
-    now = clock.now() + 0.001  # The schedule rounds its times.
+    now = clock.now() + clock.ROUNDING
     with ledger.read() as db:
         watch = watches.get(db, watch_id)
         if watch is None or watch.ending or watch.follow_at is None or watch.follow_at > now:

@@ -24,8 +24,6 @@ from t3poll.ledger.watches import Watch
 from t3poll.news.snapshot import Resource
 from t3poll.support import clock
 
-_EARLY = 0.001  # The schedule rounds its times.
-
 
 @dataclass(frozen=True)
 class _Connection:
@@ -63,7 +61,7 @@ class Poller:
         self.keep_only(set())
 
     def _poll_if_due(self, watch: Watch) -> list[Watch]:
-        now = clock.now() + _EARLY
+        now = clock.now() + clock.ROUNDING
         with self._ledger.read() as db:
             # Only these are judged: one that registers from here on has a newer baseline than this read.
             group = watches.sharing_reads_with(db, watch)
@@ -199,7 +197,7 @@ def _to_store(
     )
     if probe:
         unsure = unsure or not probe.agrees_with(reading.pull)
-        lag = schedule.gap(watch, now) - _EARLY
+        lag = schedule.gap(watch, now) - clock.ROUNDING
         return once_read(
             before, probe.fingerprint, watch.tick_at, lag=lag, unsure=[Part.PULL] if unsure else []
         )

@@ -3,6 +3,8 @@
 import time
 from datetime import UTC, datetime
 
+ROUNDING = 0.001  # The schedule rounds its times, so a task can begin this much before it is due.
+
 
 def now() -> float:
     return time.time()
