@@ -24,7 +24,7 @@ from tasks.storage import naive_utc
 logger = logging.getLogger("huey.t3poll")
 
 WORKERS = 16  # Most only wait for a reply.
-_LOOK_EVERY = 0.2  # For another process's commit.
+_LOOK_EVERY = 0.25  # For another process's commit. Waking for it is most of an idle consumer's CPU.
 _CHECK_EVERY = 2.0  # For whatever no commit announces.
 _TAKE_OVER_LIMIT = 90
 
@@ -141,7 +141,7 @@ class LedgerConsumer(Consumer):
         }
         super().__init__(huey, **options)
         # Private to Huey, which has no option for it: how often the idle main thread looks for a signal.
-        self._stop_flag_timeout = 0.5
+        self._stop_flag_timeout = 1
 
     def run(self) -> None:
         """As `huey_consumer` calls it: in the foreground, in place of a consumer that a client started."""

@@ -53,4 +53,4 @@ def test_idle_main_thread_waits_for_stop_flag_timeout(huey):
     consumer = huey.create_consumer()
     consumer.stop_flag = mock.Mock(threading.Event, **{"wait.return_value": False})
     consumer.loop()
-    consumer.stop_flag.wait.assert_called_once_with(timeout=0.5)
+    consumer.stop_flag.wait.assert_called_once_with(timeout=1)
