@@ -1,5 +1,6 @@
 """What one read brought, and its translation into a snapshot."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -113,12 +114,7 @@ class Reading:
             merge_state=pull.mergeable_state or "unknown",
             merge_facts=facts,
             requested_reviewers=tuple(user.login for user in pull.requested_reviewers or () if user),
-            # An entry can show twice, when pages shift or a later edit is laid over them.
-            posts=tuple(
-                _post(kind, post, robots=robots, can_push=self.can_push)
-                for resource, kind in _POSTS.items()
-                for post in {post.id: post for post in lists[resource]}.values()
-            ),
+            posts=tuple(self._posts(robots)),
             inline_comments=pull.review_comments,
             thumbs=tuple(
                 ThumbsUp(id=reaction.id, author=reaction.user.login)
@@ -139,6 +135,15 @@ class Reading:
             },
             oddities=(*self._oddities(), *faults),
         )
+
+    def _posts(self, robots: frozenset[str]) -> Iterator[Post]:
+        for resource, kind in _POSTS.items():
+            # Each is translated as its page is read, since a model is several times as large.
+            posts = (
+                _post(kind, post, robots=robots, can_push=self.can_push) for post in self.lists[resource]
+            )
+            # An entry can show twice, when pages shift or a later edit is laid over them.
+            yield from {post.id: post for post in posts}.values()
 
     def _oddities(self) -> Iterator[str]:
         for key, listing in self.lists.items():
@@ -162,7 +167,7 @@ def pull_state(pull: models.Pull) -> PullState:
 
 
 def _login(user: models.User | None) -> str | None:
-    return user.login if user and user.login != "ghost" else None
+    return sys.intern(user.login) if user and user.login != "ghost" else None
 
 
 def _is_app(user: models.User) -> bool:
@@ -178,6 +183,7 @@ def _listed_robots() -> tuple[frozenset[str], list[str]]:
 
 
 def _post(kind: PostKind, post: models.Post, *, robots: frozenset[str], can_push: frozenset[str]) -> Post:
+    """What thousands of posts can have in common is interned."""
     author = _login(post.user)
     return Post(
         kind=kind,
@@ -185,13 +191,13 @@ def _post(kind: PostKind, post: models.Post, *, robots: frozenset[str], can_push
         author=author,
         by_app=bool(post.user and _is_app(post.user)),
         by_listed_robot=author is not None and author.lower() in robots,
-        association=post.author_association,
+        association=sys.intern(post.author_association),
         can_push=author in can_push,
         body=post.body or "",
         url=post.html_url,
         edited_at="" if post.updated_at == post.created_at else post.updated_at,
         submitted_at=post.submitted_at or post.created_at,
-        commit=post.original_commit_id or post.commit_id or "",
+        commit=sys.intern(post.original_commit_id or post.commit_id or ""),
         verdict=post.state.upper() if kind is PostKind.REVIEW else "",
         review_id=post.pull_request_review_id,
         reply_to=post.in_reply_to_id,
