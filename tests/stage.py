@@ -31,10 +31,10 @@ def copy_of(packages, folder, version=None):
     return folder
 
 
-def command_in(packages):
+def command_in(packages, python=sys.executable):
     """The `t3poll` command of the installation in the folder `packages`."""
     run = "import sys; sys.path.insert(0, sys.argv.pop(1)); import t3poll.__main__"
-    return [sys.executable, "-I", "-c", run, str(packages)]
+    return [str(python), "-I", "-c", run, str(packages)]
 
 
 class Stage(ExitStack):
@@ -127,10 +127,14 @@ class Stage(ExitStack):
         return until(lambda: [p.pid for p in self.consumers() if root in (p, *p.parents())])[0]
 
     def kill_consumer(self):
-        for process in self.consumers():
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        until(lambda: not self.consumers(), what="the consumer to die")
+        def none_was_left():
+            # Again and again, since a launcher that was killed may just have started the real one.
+            for process in (found := self.consumers()):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            return not found
+
+        until(none_was_left, what="the consumer to die")
 
     def _end_processes(self):
         for child in self._children:

@@ -81,7 +81,8 @@ def test_open_server_goes_by_its_code_on_disk_after_a_downgrade(stage, install):
     settled = until(lambda: (now := worker()).get("version") == "98.0.0" and "updating" not in now and now)
     assert worker() == settled
 
-    shutil.rmtree(packages)
+    # At once, or the server's own check could find half of it, and start that.
+    packages.rename(packages.with_name("gone"))
     assert worker() == settled
 
 
