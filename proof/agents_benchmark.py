@@ -21,7 +21,6 @@ from pathlib import Path
 from typing import Any
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-RELEASE = "92e03cd"
 RUNS = 3
 SIZE = 100_000_000
 MOST_GROWTH = 64_000_000
@@ -105,10 +104,10 @@ def main() -> None:
         print(json.dumps(measure(sys.argv[1])))
         return
     from proof.sandbox import check  # It needs today's t3poll, which a measuring process may not have.
+    from tests.release import unpack
 
     with tempfile.TemporaryDirectory() as release:
-        archive = subprocess.check_output(["git", "archive", RELEASE, "t3poll"], cwd=CHECKOUT)
-        subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
+        unpack(CHECKOUT, release)
         print("Each figure is 0.1.0's, then today's.")
         for name in STREAMS:
             old, new = side_by_side(name, release)

@@ -10,13 +10,13 @@ import subprocess
 import sys
 import threading
 import time
-import zipfile
 from dataclasses import dataclass, field
 from importlib.resources import files
 
 import pytest
 
 from t3poll import __version__
+from tests import release
 from tests.programs import stand_in
 from tests.stage import STOCK_CONSUMER, Stage, command_in
 from tests.waiting import until
@@ -24,7 +24,6 @@ from tests.world import comment, green, job, op, run, running
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="0.1.0 finds no agent CLI on Windows")
 
-RELEASE = "92e03cde3e07f130ddcb5a0258fdea809cf59f9f"
 # Runs an installed script with the wall clock ahead, past the rules' wait for later failures.
 LATER = 600
 RUN_LATER = f"""\
@@ -144,13 +143,9 @@ STORIES = {
 def released(pytestconfig, tmp_path_factory):
     """The command of 0.1.0. A module's fixture runs before PATH is emptied."""
     git = [shutil.which("git"), "-C", pytestconfig.rootpath]
-    if not git[0] or subprocess.run([*git, "cat-file", "-e", RELEASE], capture_output=True).returncode:
+    if not git[0] or subprocess.run([*git, "cat-file", "-e", release.COMMIT], capture_output=True).returncode:
         pytest.skip("0.1.0 comes from the git history, which this copy lacks")
-    folder = tmp_path_factory.mktemp("released")
-    subprocess.run([*git, "archive", "-o", folder / "code.zip", RELEASE, "t3poll", "tasks"], check=True)
-    with zipfile.ZipFile(folder / "code.zip") as archive:
-        archive.extractall(folder)
-    return command_in(folder)
+    return command_in(release.unpack(pytestconfig.rootpath, tmp_path_factory.mktemp("released"), git[0]))
 
 
 class Clock:

@@ -30,7 +30,7 @@ def run(part, sandbox):
 
     def new_stage(**options) -> Stage:
         folder = Path(tempfile.mkdtemp(dir=sandbox.scratch))
-        return stages.enter_context(Stage(folder, command=[sandbox.t3poll], **options))
+        return stages.enter_context(Stage(folder, **{"command": [sandbox.t3poll]} | options))
 
     with ExitStack() as stages:
         part(new_stage)

@@ -60,7 +60,7 @@ def two_hundred_pulls(new_stage):
     until(lambda: all(map(stage.t3.arrivals, posted)), seconds=200)
     worst = max(stage.t3.arrivals(thread)[0] - at for thread, at in posted.items())
     row(f"Comment to wake at 200 PRs, worst of {len(posted)}", f"{worst:.1f} s", "at most 65 s", worst <= 65)
-    row("Peak memory, 200 PRs", f"{megabytes(consumer):.1f} MB", "at most 60 MB", megabytes(consumer) <= 60)
+    row("Peak memory, 200 PRs", f"{megabytes(consumer):.1f} MB", "at most 59 MB", megabytes(consumer) <= 59)
 
 
 def ten_thousand_polls(new_stage):
