@@ -151,18 +151,18 @@ class Editor:
         return self.chat.locator(f".row.{kind}", has_text=text)
 
     def command(self, title: str) -> None:
-        def is_offered() -> bool:
+        def was_chosen() -> bool:
             # A page that has just opened can take the focus, which closes or resets the palette.
             with suppress(AssertionError, Error):
                 self.page.keyboard.press("F1")
                 self.page.locator(".quick-input-box input").fill(f">{title}", timeout=3000)
                 first = self.page.locator(".quick-input-list .monaco-list-row.focused")
                 expect(first).to_contain_text(title, timeout=3000)
+                first.click(timeout=3000)  # Enter would go to whatever has the focus by then.
                 return True
             return False
 
-        until(is_offered, f"the command {title}")
-        self.page.keyboard.press("Enter")
+        until(was_chosen, f"the command {title}")
 
     def send(self, text: str) -> None:
         self.prompt.fill(text)

@@ -1,5 +1,6 @@
 """Scenes: crashes and refusals, which the conversation outlives."""
 
+import re
 from contextlib import suppress
 
 import psutil
@@ -36,6 +37,7 @@ def failures(story: Story) -> None:
     shows(editor.rows("error", "to sign in"), "a CLI that the model refuses says how to sign in")
     if story.provider == "claude":  # Codex needs no sign-in for a model of one's own.
         editor.configure({"t3poll.providers": {"claude": {"environment": {"ANTHROPIC_API_KEY": ""}}}})
+        editor.settle()  # Nothing shows when the editor has read this setting.
         editor.turn("And with no key at all?")
         shows(editor.rows("error", "Not logged in"), "so does one that has never signed in")
         editor.configure({"t3poll.providers": {}})
@@ -51,9 +53,12 @@ def failures(story: Story) -> None:
 
 def output_channel(story: Story) -> None:
     editor = story.editor
-    editor.configure({"t3poll.providers": {story.provider: {"arguments": ["--no-such-flag"]}}})
+    # For Codex, t3poll itself would refuse an unknown option.
+    refused = ["-c", "no-such-flag"] if story.provider == "codex" else ["--no-such-flag"]
+    editor.configure({"t3poll.providers": {story.provider: {"arguments": refused}}})
     editor.command("t3poll: Open Settings")
     expect(editor.settings.locator(f'[id="providers.{story.provider}.arguments"]')).to_be_disabled()
     editor.turn("Hello?")
-    shows(editor.page.locator(".output-view .view-line", has_text="stderr:").last, "stderr is in the output")
+    lines = editor.page.locator(".output-view .view-lines")
+    shows(lines.filter(has_text=re.compile("stderr:.*no-such-flag")), "stderr is in the output")
     editor.command("View: Toggle Panel Visibility")
