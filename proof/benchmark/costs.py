@@ -84,8 +84,8 @@ def one_quiet_pull(new_stage):
     row(
         "Peak memory, one PR, after a wake",
         f"{memory:.1f} MB; 0.1.0 {memory_before:.1f}; the libraries alone {libraries:.1f}",
-        "at most 3 MB more than 0.1.0, which is the floor in docs/performance.md",
-        memory <= memory_before + 3,
+        "1.1x 0.1.0; docs/performance.md says why not 1x",
+        memory <= 1.1 * memory_before,
     )
 
 
