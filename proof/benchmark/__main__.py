@@ -1,4 +1,4 @@
-"""An installed t3poll beside three ways of watching with `gh`, on a simulated GitHub. About 17 minutes."""
+"""An installed t3poll beside three ways of watching with `gh`, on a simulated GitHub. About 16 minutes."""
 
 import multiprocessing
 import os
