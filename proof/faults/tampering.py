@@ -47,12 +47,12 @@ def commit_afterwards(write):
 
 
 def thaw_first(begin_send):
-    def begin_afresh(db, key, memo, now):
+    def begin_afresh(db, key, memo, now, **more):
         from t3poll.ledger import deliveries
 
         if frozen := deliveries.get(db, key).command:
             deliveries.thaw(db, key, frozen.command_id, now)
-        return begin_send(db, key, memo, now)
+        return begin_send(db, key, memo, now, **more)
 
     return begin_afresh
 
