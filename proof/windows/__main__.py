@@ -22,7 +22,7 @@ def main() -> None:
     if not sandbox.is_inside():  # Building needs the network.
         wine.build_wheel(built)
 
-    with wine.Windows(sandbox.enter(Path(sys.executable))) as windows:
+    with wine.Windows(sandbox.enter(Path(sys.executable), tools=("setarch",))) as windows:
         windows.install(python, built, dependencies)
         where = windows.run("python", "-c", "import sys, t3poll; print(sys.platform, t3poll.__file__)")
         check(

@@ -17,6 +17,8 @@ PYTHON = "3.11"  # Later versions call functions that Wine 8 lacks.
 SQLITE = "3.45.3"  # As old as that of python.org's 3.11, whose locks differ from today's.
 _ENVIRONMENT = "my venv"
 _WINE = Path("/usr/lib/wine")  # Debian's. Its `wine` command only complains that there is no 32-bit one.
+# Debian's has no preloader, so a heap at a random address can take a page that Windows programs need.
+_FIXED_ADDRESSES = ("setarch", "--addr-no-randomize")
 
 # Wheels built with Rust want this function, which Wine 8 has under an older name.
 _RANDOM_LIBRARY = "LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
@@ -99,7 +101,7 @@ class Windows:
     def _run(self, *command: str | Path, shown: bool = False) -> str:
         # Python for Windows needs pipes. What Wine starts in passing keeps the one for errors open.
         process = subprocess.Popen(
-            [_WINE / "wine64", *command],
+            [*_FIXED_ADDRESSES, _WINE / "wine64", *command],
             env=self._environment,
             cwd=self._drive / "work",
             stdin=subprocess.DEVNULL,
