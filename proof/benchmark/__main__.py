@@ -28,9 +28,9 @@ ROUNDS = (
 def run(part, sandbox):
     """In a process of its own, so that no other part's simulators slow its own."""
 
-    def new_stage(**options) -> Stage:
+    def new_stage(command=(sandbox.t3poll,), **options) -> Stage:
         folder = Path(tempfile.mkdtemp(dir=sandbox.scratch))
-        return stages.enter_context(Stage(folder, **{"command": [sandbox.t3poll]} | options))
+        return stages.enter_context(Stage(folder, command=command, **options))
 
     with ExitStack() as stages:
         part(new_stage)

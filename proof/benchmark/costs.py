@@ -76,8 +76,8 @@ def one_quiet_pull(new_stage):
     row(
         "All CPU, one quiet PR",
         f"{whole:.3%}; 0.1.0 {whole_before:.3%}; six calls {six_cpu / 60:.3%}",
-        "less than six calls",
-        whole < six_cpu / 60,
+        "at most 0.2%",
+        whole <= 0.002,
     )
     memory, memory_before = map(_megabytes_after_a_wake, both)
     libraries = float(subprocess.check_output([both[1].command[0], "-I", "-c", _LIBRARIES_ALONE]))
